@@ -1,0 +1,1 @@
+"""From a recording to pieces of speech: decoding, resampling, channels and detection."""

@@ -1,0 +1,1 @@
+"""Labelled recordings: manifests, known corpora, audits and splits."""

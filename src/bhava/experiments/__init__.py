@@ -1,0 +1,1 @@
+"""Benchmark grids and the reproductions of the three studies."""

@@ -1,0 +1,39 @@
+"""Reading people's text files, and writing files that are whole or absent."""
+
+import os
+import secrets
+from pathlib import Path
+
+from bhava.errors import BhavaError
+
+RESOURCES = Path(__file__).parent / "resources"
+
+
+def read_text(path: Path) -> str:
+    """The text of a file in whichever encoding it was saved."""
+    from charset_normalizer import from_bytes  # slow to import, and most commands read no text
+
+    text = from_bytes(path.read_bytes()).best()
+    if text is None:
+        raise BhavaError(f"{path} is not a text file.")
+    return str(text)
+
+
+def utf8(text: str) -> bytes:
+    """Encode text that may hold a file name in another encoding, whose stray bytes become escapes."""
+    return text.encode("utf-8", "backslashreplace")
+
+
+def write_whole(path: Path, content: str | bytes, *, private: bool = False) -> None:
+    """Write a file so that a kill or a full disk leaves the old content, never a part of the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        draft.touch(0o600 if private else 0o666)
+        with draft.open("wb") as file:
+            file.write(utf8(content) if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

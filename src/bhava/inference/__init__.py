@@ -1,0 +1,1 @@
+"""From pieces of speech to results, with any model folder."""

@@ -1,0 +1,1 @@
+"""Recipes and their training. The only package that uses torch, scikit-learn or transformers."""

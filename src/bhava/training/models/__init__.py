@@ -1,0 +1,1 @@
+"""Model families, one to a file."""
