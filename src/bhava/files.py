@@ -24,7 +24,7 @@ def utf8(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
-def write_whole(path: Path, content: str | bytes, *, private: bool = False) -> None:
+def write_whole(path: Path, content: str | bytes, *, private: bool = False, durable: bool = True) -> None:
     """Write a file so that a kill or a full disk leaves the old content, never a part of the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(8)}.part")
@@ -32,8 +32,9 @@ def write_whole(path: Path, content: str | bytes, *, private: bool = False) -> N
         draft.touch(0o600 if private else 0o666)
         with draft.open("wb") as file:
             file.write(utf8(content) if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:  # even through a power cut
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
