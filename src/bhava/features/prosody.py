@@ -45,7 +45,7 @@ def measure_voice(samples: Floats, rate: int, track: Floats | None = None) -> Vo
     sounding = voiced | (levels > np.quantile(levels, 0.99) - _QUIET)
     gaps = np.diff(np.flatnonzero(sounding))
     span, paused = int(gaps.sum()) + 1, int((gaps[gaps > _PAUSE] - 1).sum())
-    low, middle, high = np.quantile(track[voiced], [0.1, 0.5, 0.9]).tolist()
+    low, middle, high = np.quantile(_in_register(track[voiced]), [0.1, 0.5, 0.9]).tolist()
     jitter, shimmer, hnr = voice_quality(samples, rate, track) or (None, None, None)
     return VoiceMeasures(
         seconds=span * STEP,
@@ -68,6 +68,12 @@ def pool(stretches: Sequence[VoiceMeasures]) -> VoiceMeasures:
         if seconds := sum(length for _, length in known):
             means[name] = round(sum(value * length for value, length in known) / seconds, 4)
     return VoiceMeasures(seconds=round(sum(one.seconds for one in stretches), 2), **means)
+
+
+def _in_register(hertz: Floats) -> Floats:
+    """Without the frames far from the rest: creak, mains hum and whistling consonants all have a pitch."""
+    low, high = np.quantile(hertz, [0.35, 0.65], method="nearest")
+    return hertz[(hertz > 0.65 * low) & (hertz < 1.9 * high)]
 
 
 def _levels(samples: Floats, rate: int, count: int) -> Floats:

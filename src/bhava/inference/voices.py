@@ -10,7 +10,9 @@ import numpy as np
 
 from bhava.audio.decode import Recording
 from bhava.audio.samples import Floats
+from bhava.audio.segment import Piece
 from bhava.errors import AudioError, BhavaError, ModelError, Notice
+from bhava.features.prosody import VoiceMeasures, measure_voice, pool
 from bhava.files import write_whole
 from bhava.inference.folder import Baseline, Positive, decode_versioned
 from bhava.inference.model import Model
@@ -33,6 +35,7 @@ class Voice(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
     kind: Kind
     seconds: Positive
     embedding: list[float]
+    measures: VoiceMeasures = VoiceMeasures()  # what explanations compare their speech with
     warnings: list[Notice] = []
 
     @classmethod
@@ -72,15 +75,20 @@ def enroll(model: Model, recordings: Iterable[Recording], *, neutral: bool = Fal
     kind: Kind = "neutral" if neutral else "varied"
     encoder, baseline = _baseline(model, kind)
     total, seconds, warnings = np.zeros(len(baseline.centre)), 0.0, []
+    measures = []
+
+    def hear(piece: Piece) -> tuple[float, Floats, VoiceMeasures]:
+        (embedding,) = model.run(piece.samples, ["embedding"])
+        return piece.end - piece.start, embedding, measure_voice(piece.samples, model.spec.front_end.rate)
+
     for number, recording in enumerate(recordings, 1):
         name, before = recording.name or f"Recording {number}", seconds
         pieces = model.spec.front_end.tracks().cut(recording)
         try:
-            for piece, (embedding,) in ordered_map(
-                lambda p: (p, model.run(p.samples, ["embedding"])), pieces
-            ):
-                total += (piece.end - piece.start) * embedding
-                seconds += piece.end - piece.start
+            for length, embedding, measured in ordered_map(hear, pieces):
+                total += length * embedding
+                seconds += length
+                measures.append(measured)
         except AudioError as error:
             raise type(error)(f"{name}: {error}") from error
         warnings += recording.warnings
@@ -92,8 +100,14 @@ def enroll(model: Model, recordings: Iterable[Recording], *, neutral: bool = Fal
             f"Too little speech to enrol: {seconds:.1f} s, where {MIN_SPEECH[kind]:g} s are needed. "
             f"Add more recordings of this person{advice}."
         )
-    mean = (total / seconds).round(5).tolist()
-    return Voice(encoder=encoder, kind=kind, seconds=round(seconds, 2), embedding=mean, warnings=warnings)
+    return Voice(
+        encoder=encoder,
+        kind=kind,
+        seconds=round(seconds, 2),
+        embedding=(total / seconds).round(5).tolist(),
+        measures=pool(measures),
+        warnings=warnings,
+    )
 
 
 def _baseline(model: Model, kind: Kind) -> tuple[str, Baseline]:
