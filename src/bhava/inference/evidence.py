@@ -61,7 +61,7 @@ def examine(pipeline: Pipeline, piece: Piece) -> Finding:
         weights = _against_rivals(logits, frames.gather(pipeline.calibrate(outputs[_FRAME_LOGITS]).T, edges))
     else:
         weights = _falls_when_hidden(pipeline, piece.samples, logits, len(edges) - 1)
-    # What belongs to no step (padding, a constant, what steps do only together) is shared by those that sound.
+    # What belongs to no step (padding, a constant, what steps do only together) goes to those that sound.
     sounding = _sounding(piece.samples, len(edges) - 1)
     weights += (log_odds(logits) - weights.sum(axis=1))[:, None] * sounding / sounding.sum()
     attention = [read_attention(spec, name, outputs[name], piece, edges) for name in attended]

@@ -1,4 +1,4 @@
-"""A recording's sound, kept for drawing and playing. A pipe cannot be read twice, and hours outgrow memory."""
+"""A recording's sound, kept to draw and play: a pipe cannot be read twice, and hours outgrow memory."""
 
 import tempfile
 import threading
