@@ -4,21 +4,20 @@ import math
 from abc import ABC, abstractmethod
 from collections import deque
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
 
 from bhava.audio.channels import mix
-from bhava.audio.detect import FRAME_SECONDS, Detector
+from bhava.audio.detect import ENOUGH, FRAME_SECONDS, Detector, add_sign
 from bhava.audio.samples import Floats
 
 LONGEST = 4.5  # seconds; pooled statistics drift once a piece is much longer than the training clips
 SHORTEST = 0.1
 
-# Speech begins at one probability and goes on at a lower one. It counts once enough frames were sure.
-_BEGIN, _GO_ON, _SURE = 0.25, 0.12, 0.5
-_SURE_FRAMES = 3
-_LEAD, _TAIL = 3, 1  # frames kept around the speech
+_BEGIN, _GO_ON = 1.2, 0.8  # the signs at which speech begins and goes on
+_LEAD, _TAIL = 4, 1  # frames kept around the speech
 _PAUSE = 14  # frames; with the detector's own delay this is all the look-ahead there is: 0.67 s
 
 
@@ -81,55 +80,65 @@ class SpeechCutter(Cutter):
     def __init__(self, rate: int, channels: int, longest: float = LONGEST) -> None:
         super().__init__(rate, channels)
         self._detector = Detector(rate, channels)
-        self._longest = int(longest / FRAME_SECONDS)
-        self._levels: deque[float] = deque(maxlen=min(_PAUSE, self._longest // 2))
-        self._now = 0  # all of these count frames
+        self._longest = int(longest / FRAME_SECONDS)  # all of these count frames
+        self._ahead = min(_PAUSE, self._longest // 3)
+        self._lead = min(_LEAD, self._ahead)
+        self._levels: deque[float] = deque(maxlen=2 * self._ahead)
+        self._now = 0
         self._start: int | None = None
         self._spoken_until = 0
-        self._sure = 0
+        self._evidence = 0.0
         self._cut_at = 0
 
     def unfinished(self) -> Piece | None:
-        if self._start is None or self._sure < _SURE_FRAMES:
+        if self._start is None or self._evidence < ENOUGH:
             return None
         return self._piece(self._sample(self._start), self._sample(self._spoken_until))
 
     def _advance(self, block: Floats, last: bool) -> list[tuple[int, int]]:
-        probabilities, levels = self._detector.push(block, last=last)
-        spans = [self._step(*frame) for frame in zip(probabilities.tolist(), levels.tolist(), strict=True)]
+        signs, levels = self._detector.push(block, last=last)
+        spans = [self._step(*frame) for frame in zip(signs.tolist(), levels.tolist(), strict=True)]
         if last:
             spans.append(self._close(self._spoken_until + _TAIL))
         return [span for span in spans if span]
 
-    def _step(self, probability: float, level: float) -> tuple[int, int] | None:
+    def _step(self, sign: float, level: float) -> tuple[int, int] | None:
         self._now += 1
         self._levels.append(level)
+        if self._start is None and sign >= _BEGIN:
+            self._open(self._now - 1 - self._lead)
         if self._start is None:
-            if probability < _BEGIN:
-                return None
-            self._start = max(self._now - 1 - _LEAD, self._cut_at)
-        if probability >= _GO_ON:
+            return None
+        if sign >= _GO_ON:
             self._spoken_until = self._now
-        self._sure += probability >= _SURE
+        self._evidence = add_sign(self._evidence, sign)
         pause, length = self._now - self._spoken_until, self._now - self._start
-        spoken = (length - pause) * FRAME_SECONDS
-        full = length >= self._longest
-        if pause >= (_PAUSE if spoken < 2.0 else 7 if spoken < 3.0 else 2) or (full and pause):
+        filled, room = (length - pause) / self._longest, self._longest - length
+        if pause >= (_PAUSE if filled < 0.55 else 8 if filled < 0.7 else 4) or (room <= 0 and pause > 2):
             return self._close(self._spoken_until + _TAIL)
-        return self._cut_in_speech() if full else None
+        if room <= 0 or (not pause and room < 0.15 * self._longest and self._passed_a_dip()):
+            return self._cut_in_speech()
+        return None
+
+    def _passed_a_dip(self) -> bool:
+        around = list(self._levels)[self._ahead // 2 : -self._ahead // 2]
+        return self._levels[-self._ahead] <= min(around)
 
     def _cut_in_speech(self) -> tuple[int, int] | None:
-        """With no pause in sight, cut at the quietest recent frame that leaves the next piece enough."""
-        recent = list(self._levels)
-        cut = self._now - len(recent) + int(np.argmin(recent[: max(len(recent) - 4, 1)]))
-        span = self._close(cut)
-        self._start, self._sure = cut, _SURE_FRAMES if span else 0
+        """Cut as far back as the look-ahead allows, so that the next piece is never a scrap."""
+        span = self._close(self._now - self._ahead)
+        self._open(self._now - self._ahead)
         return span
 
+    def _open(self, start: int) -> None:
+        self._start = max(start, self._cut_at)
+        # What follows straight on from speech needs no evidence of its own.
+        self._evidence = ENOUGH if 0 < self._cut_at == self._start else 0.0
+
     def _close(self, end: int) -> tuple[int, int] | None:
-        start, sure = self._start, self._sure
-        self._start, self._sure = None, 0
-        if start is None or sure < _SURE_FRAMES:
+        start, evidence = self._start, self._evidence
+        self._start, self._evidence = None, 0.0
+        if start is None or evidence < ENOUGH:
             return None
         self._cut_at = end
         return self._sample(start), self._sample(end)
@@ -146,8 +155,8 @@ class WindowCutter(Cutter):
         self._size = round(longest * rate)
         self._start = 0
         self._detector = Detector(rate, channels) if detect else None
-        self._frames = 0
-        self._sure: list[int] = []  # where, in samples, the detector was sure of speech
+        self._signs: list[float] = []
+        self._first_frame = 0  # the one that `_signs` begins with
 
     def unfinished(self) -> Piece | None:
         start = max(self._start, self._heard - self._size)
@@ -155,12 +164,10 @@ class WindowCutter(Cutter):
 
     def _advance(self, block: Floats, last: bool) -> list[tuple[int, int]]:
         if self._detector:
-            probabilities, _ = self._detector.push(block, last=last)
-            self._sure = [at for at in self._sure if at >= self._start]
-            self._sure += [
-                self._sample(self._frames + at) for at in np.flatnonzero(probabilities >= _SURE).tolist()
-            ]
-            self._frames += len(probabilities)
+            self._signs = (
+                self._signs_between(self._start, None) + self._detector.push(block, last=last)[0].tolist()
+            )
+            self._first_frame = self._frame(self._start)
         edges = [self._start]
         while self._heard - edges[-1] > 2 * self._size:
             edges.append(edges[-1] + self._size)
@@ -172,7 +179,14 @@ class WindowCutter(Cutter):
         return [span for span in pairwise(edges) if self._has_speech(*span)]
 
     def _has_speech(self, start: int, end: int) -> bool:
-        return not self._detector or sum(start <= at < end for at in self._sure) >= _SURE_FRAMES
+        return not self._detector or reduce(add_sign, self._signs_between(start, end), 0.0) >= ENOUGH
+
+    def _signs_between(self, start: int, end: int | None) -> list[float]:
+        signs = self._signs[self._frame(start) - self._first_frame :]
+        return signs if end is None else signs[: self._frame(end) - self._frame(start)]
+
+    def _frame(self, sample: int) -> int:
+        return int(sample / self._rate / FRAME_SECONDS)
 
     def _needed_from(self) -> int:
         return self._start
