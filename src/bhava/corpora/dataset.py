@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -75,6 +75,16 @@ def speaker_hash(clip: Clip) -> str | None:
     """What a model folder records of a speaker."""
     person = clip.person
     return person and hashlib.sha256(person.encode("utf-8", "backslashreplace")).hexdigest()[:16]
+
+
+def speaker_names(clips: Sequence[Clip]) -> list[str | None]:
+    """Each clip's speaker for tables: one name a person, with the corpus where there are several."""
+    several = len({clip.source for clip in clips}) > 1
+    names: dict[str | None, str | None] = {None: None}
+    for clip in clips:
+        prefixed = several and clip.source in KNOWN_SOURCES
+        names.setdefault(clip.person, f"{clip.source}/{clip.speaker}" if prefixed else clip.speaker)
+    return [names[clip.person] for clip in clips]
 
 
 def some(names: Iterable[object], shown: int = 5) -> str:

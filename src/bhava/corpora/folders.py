@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bhava.corpora.dataset import Clip, Dataset, some
-from bhava.corpora.known import CORPORA
+from bhava.corpora.known import recognise
 from bhava.corpora.manifest import assumption
 from bhava.errors import BhavaError, Notice
 from bhava.labels import canonical
@@ -19,7 +19,7 @@ _PARTS = frozenset({"train", "training", "dev", "val", "valid", "validation", "t
 
 
 def read_folder(folder: Path, files: Sequence[Path], source: str, assumed: str | None = None) -> Dataset:
-    known = {clip.path: clip for corpus in CORPORA.values() for clip in corpus.read(files)}
+    known = recognise(files)
     if _is_corpus(known, files):
         stray = [path for path in files if path not in known]
         why = "are not speech clips of the corpus found there (song, silent video or other names)"

@@ -113,7 +113,7 @@ def _foreign_root(folder: Path, written: Sequence[str]) -> int:
     Only parts that all the paths share are dropped, so two files never become one.
     """
     paths = [PureWindowsPath(text).parts for text in written]
-    shared = len(os.path.commonprefix([parts[:-1] for parts in paths]))
+    shared = len(os.path.commonprefix([parts[:-1] for parts in paths]))  # noqa: RUF071 (compares parts)
     fits = (
         count
         for count in range(1, shared + 1)

@@ -36,6 +36,11 @@ def read_dataset(sources: Sequence[str | Path], label: str | None = None) -> Dat
     return Dataset(clips, credits, warnings + copies + _shared_speakers(clips))
 
 
+def manifest_in(folder: Path) -> Path | None:
+    """The manifest that speaks for a folder, if it holds one."""
+    return next((folder / name for name in _MANIFESTS if (folder / name).is_file()), None)
+
+
 def _source_name(path: Path, taken: Collection[str]) -> str:
     """A short name for tables and model folders, which should not carry the machine's paths."""
     real = path.resolve()
@@ -55,8 +60,7 @@ def _read_source(path: Path, name: str, assumed: str | None) -> Dataset:
             raise BhavaError(f"{path} is one recording. Give a folder of labelled clips, or a manifest.")
         return read_manifest(path, name, assumed)
     files = [Path(found) for found in find_recordings(path)]
-    manifest = next((path / file for file in _MANIFESTS if (path / file).is_file()), None)
-    if manifest:
+    if manifest := manifest_in(path):
         return _with_unlisted(read_manifest(manifest, name, assumed), manifest, files)
     if not files or files == [path]:
         raise BhavaError(f"{path} holds no audio or video files that can be listed, and no manifest.csv.")
@@ -98,7 +102,7 @@ def _shared_speakers(clips: Sequence[Clip]) -> list[Notice]:
     if not (shared := [person for person, found in sources.items() if len(found) > 1]):
         return []
     message = (
-        f"{len(shared):,} speaker id(s) occur in several sources and count as one person each: {some(shared)}. "
-        "If they are different people, give them different ids."
+        f"{len(shared):,} speaker id(s) occur in several sources and count as one person each: "
+        f"{some(shared)}. If they are different people, give them different ids."
     )
     return [Notice("shared_speakers", message)]

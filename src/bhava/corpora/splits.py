@@ -19,7 +19,7 @@ _FOLDS = 5
 _MAX_CELLS = 100_000_000  # folds times clips: each fold lists its training clips
 SPLIT_BY_CLIP = Notice(
     "split_by_clip",
-    "Split by clip: the test speakers were also heard in training, so the score will not hold for new speakers.",
+    "Split by clip: test speakers are also heard in training, so the score will not hold for new speakers.",
 )
 
 
@@ -51,7 +51,8 @@ def make_split(
         warnings.append(SPLIT_BY_CLIP)
     elif unnamed:
         message = (
-            f"{unnamed:,} clip(s) have no speaker, and may be by a test speaker: the score may be optimistic."
+            f"{unnamed:,} clip(s) have no speaker, so they cannot be kept apart from the test speakers: "
+            "the score may be optimistic."
         )
         warnings.append(Notice("optimistic_score", message))
     followed = f"{name}:{argument}" if argument else name
@@ -229,8 +230,8 @@ def _possible(name: str, argument: str, speakers: int) -> tuple[str, str, list[N
 def _check_size(folds: int, groups: Groups) -> None:
     if folds * len(groups.clips) > _MAX_CELLS:
         raise BhavaError(
-            f"{folds:,} folds of {len(groups.clips):,} clips pass the limit of {_MAX_CELLS:,} for their product. "
-            "Use speaker-folds:K with a smaller K."
+            f"{folds:,} folds of {len(groups.clips):,} clips pass the limit of {_MAX_CELLS:,} for their "
+            "product. Use speaker-folds:K with a smaller K."
         )
 
 

@@ -77,8 +77,9 @@ def _owner(folder: Path, signs: dict[Path, set[str]]) -> str:
     )
     if len(found) != 1:
         raise BhavaError(
-            f"The file names in {folder} could be those of RAVDESS or of BanglaSER, whose emotion codes differ. "
-            "Keep each corpus in a folder of its own, called ravdess or banglaser, or list the clips in a manifest."
+            f"The file names in {folder} could be those of RAVDESS or of BanglaSER, whose emotion codes "
+            "differ. Keep each corpus in a folder of its own, called ravdess or banglaser, or list the clips "
+            "in a manifest."
         )
     return next(iter(found))
 
