@@ -10,6 +10,7 @@ from bhava.audio.samples import SPEECH_RATE, Floats
 from bhava.audio.segment import LONGEST, Cutter, SpeechCutter, WindowCutter
 from bhava.audio.tracks import Tracks, Turn
 from bhava.features.kinds import Features
+from bhava.features.spectrum import spectral_gate
 
 RMS = 0.1
 
@@ -21,6 +22,8 @@ class FrontEnd(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     gain: Literal["rms", "peak", "none"] = "rms"
     window: Annotated[int, msgspec.Meta(ge=4_000, le=1_440_000)] | None = None  # a fixed length, in samples
     pad: Literal["end", "centre"] = "end"
+    gate: bool = False  # turn steady background noise down
+    noise: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0  # the deviation of Gaussian noise that is added
 
     def tracks(
         self, turns: Sequence[Turn] = (Turn(),), *, per_channel: bool = False, whole: bool = False
@@ -37,7 +40,10 @@ class FrontEnd(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def extract(self, samples: Floats) -> Floats:
         """The (frames, values) that the model takes for one piece."""
-        samples = self._level(samples)
+        samples = self._level(spectral_gate(samples, self.rate) if self.gate else samples)
+        if self.noise:  # seeded, so that a piece always gets the same score
+            draws = np.random.default_rng(len(samples)).standard_normal(len(samples), np.float32)
+            samples = samples + np.float32(self.noise) * draws
         if self.window:
             samples = samples[: self.window]
             before = self.padding_before(len(samples))
