@@ -4,21 +4,22 @@ import math
 from abc import ABC, abstractmethod
 from collections import deque
 from dataclasses import dataclass
-from functools import reduce
 from itertools import pairwise
 
 import numpy as np
 
 from bhava.audio.channels import mix
-from bhava.audio.detect import ENOUGH, FRAME_SECONDS, Detector, add_sign
+from bhava.audio.detect import FRAME_SECONDS, Detector, Evidence, Frame
 from bhava.audio.samples import Floats
+
+Span = tuple[int, int]  # a start and an end, in samples
 
 LONGEST = 4.5  # seconds; pooled statistics drift once a piece is much longer than the training clips
 SHORTEST = 0.1
 
-_BEGIN, _GO_ON = 1.2, 0.8  # the signs at which speech begins and goes on
 _LEAD, _TAIL = 4, 1  # frames kept around the speech
 _PAUSE = 14  # frames; with the detector's own delay this is all the look-ahead there is: 0.67 s
+_ONE_WORD = 48  # frames; a recording this short has no time to give much evidence
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +54,8 @@ class Cutter(ABC):
         """The piece under way, as far as it has been heard."""
 
     @abstractmethod
-    def _advance(self, block: Floats, last: bool) -> list[tuple[int, int]]:
-        """The spans, in samples, that are now final."""
+    def _advance(self, block: Floats, last: bool) -> list[Span]:
+        """The spans that are now final."""
 
     @abstractmethod
     def _needed_from(self) -> int: ...
@@ -82,36 +83,37 @@ class SpeechCutter(Cutter):
         self._detector = Detector(rate, channels)
         self._longest = int(longest / FRAME_SECONDS)  # all of these count frames
         self._ahead = min(_PAUSE, self._longest // 3)
-        self._lead = min(_LEAD, self._ahead)
         self._levels: deque[float] = deque(maxlen=2 * self._ahead)
         self._now = 0
         self._start: int | None = None
         self._spoken_until = 0
-        self._evidence = 0.0
         self._cut_at = 0
+        self._evidence = Evidence()
+        self._doubtful: Span | None = None  # what had some evidence, but too little
 
     def unfinished(self) -> Piece | None:
-        if self._start is None or self._evidence < ENOUGH:
+        if self._start is None or not self._evidence:
             return None
         return self._piece(self._sample(self._start), self._sample(self._spoken_until))
 
-    def _advance(self, block: Floats, last: bool) -> list[tuple[int, int]]:
-        signs, levels = self._detector.push(block, last=last)
-        spans = [self._step(*frame) for frame in zip(signs.tolist(), levels.tolist(), strict=True)]
+    def _advance(self, block: Floats, last: bool) -> list[Span]:
+        spans = [self._step(frame) for frame in self._detector.push(block, last=last)]
         if last:
             spans.append(self._close(self._spoken_until + _TAIL))
+            if self._now <= _ONE_WORD and not self._cut_at:
+                spans.append(self._doubtful)
         return [span for span in spans if span]
 
-    def _step(self, sign: float, level: float) -> tuple[int, int] | None:
+    def _step(self, frame: Frame) -> Span | None:
         self._now += 1
-        self._levels.append(level)
-        if self._start is None and sign >= _BEGIN:
-            self._open(self._now - 1 - self._lead)
+        self._levels.append(frame.level)
+        if frame.speech:
+            self._spoken_until = self._now
+            if self._start is None:
+                self._open(self._now - 1 - min(_LEAD, self._ahead))
         if self._start is None:
             return None
-        if sign >= _GO_ON:
-            self._spoken_until = self._now
-        self._evidence = add_sign(self._evidence, sign)
+        self._evidence.add(frame)
         pause, length = self._now - self._spoken_until, self._now - self._start
         filled, room = (length - pause) / self._longest, self._longest - length
         if pause >= (_PAUSE if filled < 0.55 else 8 if filled < 0.7 else 4) or (room <= 0 and pause > 2):
@@ -124,26 +126,30 @@ class SpeechCutter(Cutter):
         around = list(self._levels)[self._ahead // 2 : -self._ahead // 2]
         return self._levels[-self._ahead] <= min(around)
 
-    def _cut_in_speech(self) -> tuple[int, int] | None:
-        """Cut as far back as the look-ahead allows, so that the next piece is never a scrap."""
+    def _cut_in_speech(self) -> Span | None:
+        """Cut as far back as the look-ahead allows, so that the next piece is no scrap."""
         span = self._close(self._now - self._ahead)
-        self._open(self._now - self._ahead)
+        self._open(self._now - self._ahead, follows_speech=bool(span))
         return span
 
-    def _open(self, start: int) -> None:
+    def _open(self, start: int, *, follows_speech: bool = False) -> None:
         self._start = max(start, self._cut_at)
-        # What follows straight on from speech needs no evidence of its own.
-        self._evidence = ENOUGH if 0 < self._cut_at == self._start else 0.0
+        self._evidence = Evidence(settled=follows_speech)
 
-    def _close(self, end: int) -> tuple[int, int] | None:
-        start, evidence = self._start, self._evidence
-        self._start, self._evidence = None, 0.0
-        if start is None or evidence < ENOUGH:
+    def _close(self, end: int) -> Span | None:
+        if self._start is None:
             return None
-        self._cut_at = end
-        return self._sample(start), self._sample(end)
+        span, self._start = (self._sample(self._start), self._sample(end)), None
+        if self._evidence:
+            self._cut_at = end
+            return span
+        if self._evidence.doubtful:
+            self._doubtful = span
+        return None
 
     def _needed_from(self) -> int:
+        if self._now <= _ONE_WORD:
+            return 0
         return self._sample(self._now - _LEAD if self._start is None else self._start)
 
 
@@ -155,19 +161,18 @@ class WindowCutter(Cutter):
         self._size = round(longest * rate)
         self._start = 0
         self._detector = Detector(rate, channels) if detect else None
-        self._signs: list[float] = []
-        self._first_frame = 0  # the one that `_signs` begins with
+        self._frames: list[Frame] = []
+        self._first_frame = 0  # the number of the one that `_frames` begins with
 
     def unfinished(self) -> Piece | None:
         start = max(self._start, self._heard - self._size)
         return self._piece(start, self._heard) if self._has_speech(start, self._heard) else None
 
-    def _advance(self, block: Floats, last: bool) -> list[tuple[int, int]]:
+    def _advance(self, block: Floats, last: bool) -> list[Span]:
         if self._detector:
-            self._signs = (
-                self._signs_between(self._start, None) + self._detector.push(block, last=last)[0].tolist()
-            )
-            self._first_frame = self._frame(self._start)
+            spent = self._index(self._start)
+            self._frames = self._frames[spent:] + self._detector.push(block, last=last)
+            self._first_frame += spent
         edges = [self._start]
         while self._heard - edges[-1] > 2 * self._size:
             edges.append(edges[-1] + self._size)
@@ -179,14 +184,15 @@ class WindowCutter(Cutter):
         return [span for span in pairwise(edges) if self._has_speech(*span)]
 
     def _has_speech(self, start: int, end: int) -> bool:
-        return not self._detector or reduce(add_sign, self._signs_between(start, end), 0.0) >= ENOUGH
+        if not self._detector:
+            return True
+        evidence = Evidence()
+        for frame in self._frames[self._index(start) : self._index(end)]:
+            evidence.add(frame)
+        return bool(evidence) or (evidence.doubtful and self._heard <= self._sample(_ONE_WORD))
 
-    def _signs_between(self, start: int, end: int | None) -> list[float]:
-        signs = self._signs[self._frame(start) - self._first_frame :]
-        return signs if end is None else signs[: self._frame(end) - self._frame(start)]
-
-    def _frame(self, sample: int) -> int:
-        return int(sample / self._rate / FRAME_SECONDS)
+    def _index(self, sample: int) -> int:
+        return int(sample / self._rate / FRAME_SECONDS) - self._first_frame
 
     def _needed_from(self) -> int:
         return self._start
