@@ -32,7 +32,9 @@ def report(folder: Path) -> str:
 
 def main(folder: Path, target: Path) -> None:
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-quic"]
+        )
         page = browser.new_page(viewport={"width": 1000, "height": 800})
         page.set_content(report(folder))
         page.wait_for_function("document.querySelector('audio').readyState == 4")

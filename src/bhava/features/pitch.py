@@ -75,8 +75,7 @@ def _autocorrelation(frames: Floats) -> Floats:
     spectra = np.fft.rfft(frames, _FFT)
     power = (np.square(spectra.real) + np.square(spectra.imag)).astype(np.complex64)
     curves = np.fft.irfft(power, _FINER * _FFT)[:, :_LAGS]
-    scaled: Floats = curves / np.maximum(curves[:, :1], 1e-20)
-    return scaled
+    return (curves / np.maximum(curves[:, :1], 1e-20)).astype(np.float32, copy=False)
 
 
 @cache

@@ -73,7 +73,7 @@ def pool(stretches: Sequence[VoiceMeasures]) -> VoiceMeasures:
 def _in_register(hertz: Floats) -> Floats:
     """Without the frames far from the rest: creak, mains hum and whistling consonants all have a pitch."""
     low, high = np.quantile(hertz, [0.35, 0.65], method="nearest")
-    return hertz[(hertz > 0.65 * low) & (hertz < 1.9 * high)]
+    return np.compress((hertz > 0.65 * low) & (hertz < 1.9 * high), hertz)
 
 
 def _levels(samples: Floats, rate: int, count: int) -> Floats:

@@ -16,8 +16,9 @@ from bhava.inference.model import Model
 from bhava.inference.pipeline import Pipeline
 from bhava.inference.result import Segment
 
-# Seconds at most. Single frames swing widely about their segment's mean, and a long step evens that out.
-STEP = 0.245
+# Seconds at most, about a syllable. Shorter steps find the strongest moments better, but swing so widely
+# about their segment's mean that calm speech shows evidence for anger.
+STEP = 0.2
 Method = Literal["frames", "occlusion"]
 
 _FRAME_LOGITS = "frame_logits"

@@ -30,4 +30,5 @@ class Frames:
         position = ((edges + self.lead) / self.step).clip(0, count)
         frame = np.minimum(position.astype(np.intp), count - 1)
         running = np.cumsum(values, axis=-1, dtype=np.float64)
-        return np.diff(running[..., frame] - values[..., frame] * (frame + 1 - position))
+        sums: Doubles = np.diff(running[..., frame] - values[..., frame] * (frame + 1 - position))
+        return sums

@@ -10,11 +10,11 @@ from bhava.errors import BhavaError
 from bhava.files import write_whole
 from bhava.inference.description import WORDINGS, comparison
 from bhava.inference.explain import Explanation
-from bhava.inference.result import Segment
+from bhava.inference.result import Result, Segment
 from bhava.reports.colours import palette
 from bhava.reports.explanation_lanes import heat, lanes
 from bhava.reports.explanation_sound import audio_url, overview
-from bhava.reports.explanation_summary import level_weights, strongest, strongest_maps
+from bhava.reports.explanation_summary import level_weights, share, strongest, strongest_maps
 from bhava.reports.html import render
 from bhava.reports.label_files import who
 from bhava.reports.text import clock, one_line
@@ -41,10 +41,10 @@ def explanation_svg(explanation: Explanation) -> str:
     result = explanation.result
     seconds, colours = max(result.duration or 0, 0.001), palette(result.scores)
     speakers = list(dict.fromkeys(map(who, result.segments)))
-    return render(
+    drawing = render(
         "explanation.svg",
         result=result,
-        name=one_line(result.file or "audio"),
+        name=_name(result),
         width=WIDTH,
         seconds=seconds,
         colours=colours,
@@ -54,6 +54,7 @@ def explanation_svg(explanation: Explanation) -> str:
         captions=lambda segment: _captions(segment, seconds),
         **_WORDS,
     )
+    return drawing.replace("\ufffe", "").replace("\uffff", "")  # a file name may hold them, and XML may not
 
 
 def explanation_html(explanation: Explanation) -> str:
@@ -63,7 +64,7 @@ def explanation_html(explanation: Explanation) -> str:
         "explanation.html",
         explanation=explanation,
         result=result,
-        name=one_line(result.file or "audio"),
+        name=_name(result),
         colours=palette(result.scores),
         drawing=explanation_svg(explanation),
         audio=audio_url(explanation.sound) if explanation.sound.length else None,
@@ -72,6 +73,7 @@ def explanation_html(explanation: Explanation) -> str:
         levels=level_weights(explanation),
         wordings=WORDINGS,
         comparison=comparison,
+        share=share,
         **_WORDS,
     )
 
@@ -95,6 +97,11 @@ def writer(path: Path) -> Callable[[Explanation], str]:
 
 def save_explanation(explanation: Explanation, path: Path) -> None:
     write_whole(path, writer(path)(explanation))
+
+
+def _name(result: Result) -> str:
+    """Without its folders, which a report that is passed on should not give away."""
+    return "audio" if result.file in (None, "-") else one_line(Path(result.file or "").name)
 
 
 def _captions(segment: Segment, seconds: float) -> list[_Caption]:

@@ -18,8 +18,7 @@ from bhava.inference.frames import Doubles, Frames
 from bhava.reports.explanation_sound import Overview
 from bhava.reports.text import one_line
 
-INK = "currentColor"
-_ATTENTION = "#7A6FE0"  # no emotion's colour
+INK = "currentColor"  # for what belongs to no emotion, such as attention
 _TALL = 200  # units from a lane's top to its foot
 _COLUMNS, _HEAT_CELLS, _HEAT_SHADES = 6_000, 24_000, 8
 _METHODS = {"frames": "the score, split over time", "occlusion": "found by hiding each step"}
@@ -65,7 +64,9 @@ def lanes(explanation: Explanation, sound: Overview, colours: dict[str, str], se
 def _evidence(explanation: Explanation, colours: dict[str, str], seconds: float) -> Lane:
     steps, label = explanation.evidence, explanation.label or ""
     rates = np.array([step.weight / (step.end - step.start) for step in steps])
-    up, down = max(rates.max(), 0), max(-rates.min(), 0)
+    # Among thousands of steps, the few tallest would flatten the rest.
+    lowest, highest = np.quantile(rates, [0.002, 0.998] if len(rates) > 1000 else [0, 1])
+    up, down = max(highest, 0), max(-lowest, 0)
     # Both ways have one scale, but a way that is hardly used keeps only room for its name.
     up, down = max(up, down / 2, 1e-12), max(down, up / 3)
     zero = round(_TALL * up / (up + down))
@@ -96,7 +97,7 @@ def _attention(parts: list[Attention], seconds: float) -> Lane:
     values = _on_columns(relative, rows, count, seconds)
     title = f"Attention: {one_line(first.name)}"
     if rows == 1:
-        shape = Shape(_area(values[0] / (values.max() or 1) * 0.95), _ATTENTION, 0.8)
+        shape = Shape(_area(values[0] / (values.max() or 1) * 0.95), INK, 0.6)
         return Lane(title=title, note="where the model looks", height=56, box=(count, _TALL), shapes=[shape])
     top = np.quantile(values[values > 0], 0.99) if values.any() else 1
     return Lane(
@@ -117,9 +118,7 @@ def heat(values: Doubles | Floats) -> list[Shape]:
             length = len(list(run))
             cells[shade].append(f"M{x} {y}h{length}v1H{x}")
             x += length
-    return [
-        Shape("".join(cells[shade]), _ATTENTION, shade / _HEAT_SHADES) for shade in sorted(cells) if shade
-    ]
+    return [Shape("".join(cells[shade]), INK, 0.8 * shade / _HEAT_SHADES) for shade in sorted(cells) if shade]
 
 
 def _waveform(explanation: Explanation, peaks: Floats, colours: dict[str, str], seconds: float) -> Lane:
@@ -161,8 +160,8 @@ def _pitch(explanation: Explanation, seconds: float) -> Lane:
     ys = np.rint((high - octaves) / (high - low) * _TALL).astype(int)
     joined = (np.diff(xs, prepend=-9) <= 2) & (np.abs(np.diff(octaves, prepend=0)) < 0.25)
     path = "".join(f"L{x} {y}" if on else f"M{x} {y}h0" for x, y, on in zip(xs, ys, joined, strict=True))
-    places = {f"{hertz} Hz": (high - np.log2(hertz)) / (high - low) for hertz in (100, 200, 400)}
-    marks = {text: float(place) for text, place in places.items() if 0.07 < place < 0.93}
+    heights = {f"{hertz} Hz": (high - np.log2(hertz)) / (high - low) for hertz in (100, 200, 400)}
+    marks = {text: float(place) for text, place in heights.items() if 0.07 < place < 0.93}
     shape = Shape(path, INK, 0.85 if seconds < 120 else 0.5, line=True)
     return Lane(
         title="Pitch", height=84, box=(count, _TALL), shapes=[shape], marks=marks, rules=[*marks.values()]
@@ -170,7 +169,7 @@ def _pitch(explanation: Explanation, seconds: float) -> Lane:
 
 
 def _on_columns(
-    parts: Iterable[tuple[float, float, Floats]], rows: int, count: int, seconds: float
+    parts: Iterable[tuple[float, float, Floats | Doubles]], rows: int, count: int, seconds: float
 ) -> Doubles:
     """The mean in each of `count` columns, of (rows, frames) values that run from a start to an end."""
     total, width = np.zeros((rows, count)), seconds / count
@@ -178,7 +177,7 @@ def _on_columns(
         first, last = int(start / width), min(int(end / width) + 1, count)
         frames = Frames((end - start) / values.shape[1], -start)
         total[:, first:last] += (
-            frames.gather(values, np.arange(first, last + 1) * width) * frames.step / width
+            frames.gather(values, np.arange(first, last + 1, dtype=np.float64) * width) * frames.step / width
         )
     return total
 

@@ -14,7 +14,7 @@ from bhava.reports.colours import palette
 from bhava.reports.label_files import who
 from bhava.reports.text import clock, one_line
 
-_MOMENT = 4  # steps, or about a second
+_MOMENT = 5  # steps, or a second at most
 
 
 def strongest(explanation: Explanation, sign: int, count: int = 3) -> list[Step]:
@@ -23,12 +23,17 @@ def strongest(explanation: Explanation, sign: int, count: int = 3) -> list[Step]
     weights = [max(sign * step.weight, 0) for step in steps]
     total, moments = sum(weights), []
     for _ in range(count):
-        runs = (_run(steps, weights, start) for start, weight in enumerate(weights) if weight)
-        if (best := max(runs, key=lambda run: sum(weights[run]), default=None)) is None:
+        runs = [_run(steps, weights, start) for start, weight in enumerate(weights) if weight]
+        if not runs:
             break
+        best = runs[int(np.argmax([sum(weights[run]) for run in runs]))]
         moments.append(Step(steps[best][0].start, steps[best][-1].end, sum(weights[best]) / total))
         weights[best] = [0] * len(weights[best])
     return moments
+
+
+def share(moment: Step) -> str:
+    return f"{moment.weight:.0%}" if moment.weight >= 0.01 else "<1%"
 
 
 def _run(steps: list[Step], weights: list[float], start: int) -> slice:
@@ -39,9 +44,9 @@ def _run(steps: list[Step], weights: list[float], start: int) -> slice:
 
 
 def strongest_maps(explanation: Explanation) -> list[tuple[Attention, Floats]]:
-    """The self-attention of the segment that expresses the explained label most surely."""
+    """The self-attention of the segment that adds most to the explained label's score."""
     segments, label = explanation.result.segments, explanation.label or ""
-    best = max(segments, key=lambda segment: segment.scores[label], default=None)
+    best = max(segments, key=lambda one: one.scores[label] * (one.end - one.start), default=None)
     return [
         (one, one.maps)
         for one in explanation.attention
@@ -79,7 +84,7 @@ def _evidence(explanation: Explanation) -> list[Text]:
     score = explanation.result.scores[label]
     lines = [_heading(f"Evidence for {one_line(label)} ({score:.0%})", "strongest moments, with their share")]
     for way, sign in ("for", 1), ("against", -1):
-        moments = [f"{_span(moment)} ({moment.weight:.0%})" for moment in strongest(explanation, sign)]
+        moments = [f"{_span(moment)} ({share(moment)})" for moment in strongest(explanation, sign)]
         lines.append(Text(f"  {way:8}{', '.join(moments) or 'none'}"))
     return lines
 
@@ -99,7 +104,8 @@ def _attention(explanation: Explanation) -> list[Text]:
 def _voice(explanation: Explanation) -> list[Text]:
     lines = []
     for voice in explanation.voice:
-        title = f"The voice of {who(voice)}" if who(voice) else "The voice"
+        whose = who(voice)  # type: ignore[arg-type]  # it has a speaker and a channel, as a segment does
+        title = f"The voice of {whose}" if whose else "The voice"
         lines.append(_heading(title, f"measured against {voice.compared_with}; not the model's reasons"))
         lines += [
             Text(f"  {one.text}", "" if one.verdict == "within" else "bold") for one in voice.observations

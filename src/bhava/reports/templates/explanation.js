@@ -119,8 +119,9 @@ function frameExplanation(svg) {
   const zoom = make("span", { className: "zoom" });
   const zoomOut = make("button", { type: "button", textContent: "Zoom out" });
   const zoomIn = make("button", { type: "button", textContent: "Zoom in" });
+  tools.append(svg.querySelector(".legend > text")?.textContent ?? "");
   for (const entry of svg.querySelectorAll(".legend > svg")) {
-    const key = make("span", { className: "key", textContent: entry.textContent, title: "Share of the speaking time" });
+    const key = make("span", { className: "key", textContent: entry.textContent });
     key.style.setProperty("--colour", entry.querySelector("rect").getAttribute("fill"));
     tools.append(key);
   }
