@@ -2,17 +2,15 @@
 
     python scripts/make_report_picture.py EMODB_FOLDER docs/images/report.png
 
-It needs Playwright, Pillow and a Chromium on PATH.
+It needs Playwright and a Chromium on PATH.
 """
 
-import io
 import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import bhava
@@ -40,8 +38,9 @@ def main(folder: Path, target: Path) -> None:
         page.wait_for_function("document.querySelector('audio').readyState == 4")
         page.wait_for_timeout(500)  # the player fades in
         bottom = page.locator(".card").first.evaluate("card => card.getBoundingClientRect().bottom")
-        shot = page.screenshot(clip={"x": 0, "y": 8, "width": 1000, "height": bottom + 4}, full_page=True)
-    Image.open(io.BytesIO(shot)).quantize(256, Image.Quantize.FASTOCTREE).save(target, optimize=True)
+        page.screenshot(
+            path=target, clip={"x": 0, "y": 8, "width": 1000, "height": bottom + 4}, full_page=True
+        )
 
 
 if __name__ == "__main__":
