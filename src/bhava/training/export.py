@@ -76,7 +76,7 @@ def export_network(network: nn.Module, front_end: FrontEnd, *, voice: int | None
     check_graph(
         graph.getvalue(),
         batches,
-        [{name: value.numpy() for name, value in outputs.items()} for outputs in expected],
+        [{name: value.detach().numpy() for name, value in outputs.items()} for outputs in expected],
     )
     return graph.getvalue()
 

@@ -52,6 +52,7 @@ class Fitted(ABC):
     frame_steps: dict[str, float] = field(default_factory=dict)
     voice: VoiceSupport | None = None
     history: History = field(default_factory=list)
+    figures: dict[str, float] = field(default_factory=dict)  # whatever else was measured on the way
     also_heard: list[Examples] = field(default_factory=list)  # beside the task's clips, for the leak check
 
     @abstractmethod
@@ -90,6 +91,8 @@ class Family(Settings, frozen=True):
         """Raise `BhavaError` if the rest of the recipe does not suit this family."""
         if recipe.schedule:
             raise BhavaError("This family has no epochs, so it takes no [schedule].")
+        if recipe.augment.wgan:
+            raise BhavaError("This family cannot learn from generated features: leave out [augment.wgan].")
 
     def parameters(self, recipe: Recipe, labels: int) -> int | None:
         """Trainable parameters, counted without downloading anything. None where the data decides."""

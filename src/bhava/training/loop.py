@@ -62,7 +62,7 @@ def train(network: nn.Module, lesson: Lesson, schedule: Schedule, checkpoint: Pa
                     totals[name] += value.detach() / count
                 update(completed=len(history) + part)
             history.append(from_first(_review(network, lesson, totals)))
-            if schedule.patience and _best_epoch(history, schedule) == len(history) - 1:
+            if schedule.patience and best_epoch(history, schedule) == len(history) - 1:
                 state.best = {
                     name: value.detach().cpu().clone() for name, value in network.state_dict().items()
                 }
@@ -139,7 +139,7 @@ def _review(network: nn.Module, lesson: Lesson, totals: dict[str, Tensor]) -> di
     return figures
 
 
-def _best_epoch(history: History, schedule: Schedule) -> int:
+def best_epoch(history: History, schedule: Schedule) -> int:
     sign = 1 if schedule.monitor == "loss" else -1
     # With nothing to validate on, each epoch is the best so far.
     return int(
@@ -156,7 +156,7 @@ def _finished(history: History, schedule: Schedule) -> bool:
     if (
         schedule.patience
         and history
-        and len(history) - 1 - _best_epoch(history, schedule) >= schedule.patience
+        and len(history) - 1 - best_epoch(history, schedule) >= schedule.patience
     ):
         return True
     return len(history) >= schedule.epochs

@@ -19,16 +19,9 @@ from bhava.training.export import export_network, probe_batches
 from bhava.training.family import Family, Fitted, Task
 from bhava.training.loop import Lesson, train
 from bhava.training.recipe import Recipe, Schedule
+from bhava.training.rows import Rows
 from bhava.training.storage import Shelf
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Some rows of a table of network inputs, with their labels."""
-
-    table: Shelf
-    rows: Indices
-    truth: Indices
+from bhava.training.wgan import with_generated
 
 
 class Network(Family, frozen=True):
@@ -54,6 +47,8 @@ class Network(Family, frozen=True):
     def check(self, recipe: Recipe) -> None:
         if recipe.schedule is None:
             raise BhavaError("This family trains in epochs, so it needs a [schedule].")
+        if recipe.augment.wgan and (not recipe.front_end.window or input_shape(recipe)[1] == 1):
+            raise BhavaError("[augment.wgan] needs spectral features and a fixed `window` under [front_end].")
 
     def parameters(self, recipe: Recipe, labels: int) -> int | None:
         with torch.device("meta"):
@@ -70,8 +65,9 @@ class Network(Family, frozen=True):
         table = self.table(task, network)
         rows = examples.with_copies(examples.pieces_of(fit_clips), table)
         checks = rows[:0] if check_clips is None else examples.pieces_of(check_clips)
-        learn = Rows(table, rows, examples.truth[rows % len(examples)])
-        check = Rows(table, checks, examples.truth[checks]) if len(checks) else None
+        learn = Rows.of(table, rows, examples.truth[rows % len(examples)])
+        check = Rows.of(table, checks, examples.truth[checks]) if len(checks) else None
+        learn, figures = with_generated(learn, task) if recipe.augment.wgan else (learn, {})
         lesson = classification(learn, check, recipe.schedule, len(examples.labels))
         history = train(network, lesson, recipe.schedule, task.work / "network.safetensors", recipe.seed)
         temperature = (
@@ -85,6 +81,7 @@ class Network(Family, frozen=True):
             temperature=temperature,
             frame_steps=self.frame_steps(recipe),
             history=history,
+            figures=figures,
         )
 
 
@@ -98,12 +95,12 @@ class FittedNetwork(Fitted):
 
 
 def classification(learn: Rows, check: Rows | None, schedule: Schedule, labels: int) -> Lesson:
-    lengths = np.array([learn.table.shapes[row][0] for row in learn.rows])
+    lengths = np.array([shape[0] for shape in learn.shapes])
     counts = np.bincount(learn.truth, minlength=labels).clip(1)
     weights = torch.tensor(counts.mean() / counts, dtype=torch.float32) if schedule.balance else None
 
     def load(batch: Indices, random: np.random.Generator) -> tuple[Tensor, ...]:
-        features = cropped([learn.table[row] for row in learn.rows[batch]], random)
+        features = cropped([learn[row] for row in batch], random)
         return torch.from_numpy(features), torch.from_numpy(learn.truth[batch])
 
     def step(network: nn.Module, features: Tensor, truth: Tensor) -> dict[str, Tensor]:
@@ -145,13 +142,13 @@ def cropped(arrays: list[Floats], random: np.random.Generator) -> Floats:
 def predict(network: nn.Module, given: Rows) -> Floats:
     """Logits, batching only the rows that have exactly the same length."""
     device, logits = next(network.parameters()).device, {}
-    shapes = given.table.shapes
-    for _, group in groupby(sorted(given.rows, key=shapes.__getitem__), shapes.__getitem__):
+    shapes = given.shapes
+    for _, group in groupby(sorted(range(len(given)), key=shapes.__getitem__), shapes.__getitem__):
         rows = list(group)
         for batch in (rows[start : start + 32] for start in range(0, len(rows), 32)):
-            outputs = network(torch.from_numpy(given.table.stack(batch)).to(device))["logits"]
+            outputs = network(torch.from_numpy(given.stack(batch)).to(device))["logits"]
             logits |= dict(zip(batch, outputs.float().cpu().numpy(), strict=True))
-    return np.stack([logits[row] for row in given.rows])
+    return np.stack([logits[row] for row in range(len(given))])
 
 
 def input_shape(recipe: Recipe) -> tuple[int, ...]:
