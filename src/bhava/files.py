@@ -7,15 +7,18 @@ from pathlib import Path
 from bhava.errors import BhavaError
 
 RESOURCES = Path(__file__).parent / "resources"
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def read_text(path: Path) -> str:
-    """The text of a file in whichever encoding it was saved."""
+    """The text of a file in Unicode or, as Excel saves it, Windows-1252."""
     from charset_normalizer import from_bytes  # slow to import, and most commands read no text
 
-    text = from_bytes(path.read_bytes()).best()
+    # Left to choose among all code pages, it takes "Søren" for "Sřren" and short UTF-8 for Chinese.
+    readings = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS)
+    text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if text is None:
-        raise BhavaError(f"{path} is not a text file.")
+        raise BhavaError(f"{path} is not a text file in an encoding that Bhava reads. Save it as UTF-8.")
     return str(text)
 
 

@@ -6,6 +6,7 @@ import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from threading import Event
 from typing import TypeVar
 
@@ -15,7 +16,7 @@ from bhava.audio.channels import mix
 from bhava.audio.decode import Recording
 from bhava.audio.samples import MAX_SECONDS, SPEECH_RATE, Floats
 from bhava.corpora.dataset import Clip
-from bhava.errors import AudioError
+from bhava.errors import AudioError, Notice
 from bhava.parallel import ordered_map
 from bhava.progress import track
 
@@ -38,10 +39,16 @@ def map_clips(
     *,
     description: str,
     jobs: int | None = None,
+    warnings: list[Notice] | None = None,
 ) -> list[T]:
-    """`work` on each clip's (samples, channels) block, in the clips' order. One error names all bad files."""
+    """`work` on each clip's (samples, channels) block, in the clips' order. One error names all bad files.
+
+    A file that was only partly readable is noted in `warnings`.
+    """
     _refuse(clips, [None if os.path.exists(c.path) else Unreadable("There is no such file.") for c in clips])  # noqa: PTH110 (never raises)
-    results = try_clips(work, clips, rate, description=description, jobs=jobs, keep_working=False)
+    results = try_clips(
+        work, clips, rate, description=description, jobs=jobs, warnings=warnings, keep_working=False
+    )
     _refuse(clips, results)
     return [result for result in results if not isinstance(result, Unreadable)]
 
@@ -53,6 +60,7 @@ def try_clips(
     *,
     description: str,
     jobs: int | None = None,
+    warnings: list[Notice] | None = None,
     keep_working: bool = True,
 ) -> list[T | Unreadable]:
     """As `map_clips`, with an `Unreadable` in place of each failure.
@@ -60,17 +68,20 @@ def try_clips(
     Without `keep_working`, the clips after a failure are decoded only to find the other failures.
     """
     failed = Event()
+    losses: dict[Path, list[Notice]] = {}
 
     def run(task: tuple[int, Floats | Unreadable | None]) -> tuple[int, T | Unreadable]:
         index, block = task
         if block is None:
-            _, block = next(_cut(clips, [index], rate))
+            _, block = next(_cut(clips, [index], rate, losses))
         if isinstance(block, Unreadable):
             failed.set()
             return index, block
         return index, Unreadable("") if failed.is_set() and not keep_working else work(clips[index], block)
 
-    results = dict(track(ordered_map(run, _tasks(clips, rate), jobs), description, len(clips)))
+    results = dict(track(ordered_map(run, _tasks(clips, rate, losses), jobs), description, len(clips)))
+    if warnings is not None:
+        warnings += [Notice(n.code, f"{path}: {n.message}") for path in sorted(losses) for n in losses[path]]
     return [results[index] for index in range(len(clips))]
 
 
@@ -84,7 +95,9 @@ def fingerprints(clips: Sequence[Clip], *, jobs: int | None = None) -> list[str]
     return map_clips(lambda _, block: fingerprint(block), clips, description="Reading audio", jobs=jobs)
 
 
-def _tasks(clips: Sequence[Clip], rate: int) -> Iterator[tuple[int, Floats | Unreadable | None]]:
+def _tasks(
+    clips: Sequence[Clip], rate: int, losses: dict[Path, list[Notice]]
+) -> Iterator[tuple[int, Floats | Unreadable | None]]:
     """A file with one row is left for a worker to decode; one with many is cut here as they are needed."""
     rows = defaultdict(list)
     for index, clip in enumerate(clips):
@@ -93,10 +106,12 @@ def _tasks(clips: Sequence[Clip], rate: int) -> Iterator[tuple[int, Floats | Unr
         if len(indices) == 1:
             yield indices[0], None
         else:
-            yield from _cut(clips, indices, rate)
+            yield from _cut(clips, indices, rate, losses)
 
 
-def _cut(clips: Sequence[Clip], indices: list[int], rate: int) -> Iterator[tuple[int, Floats | Unreadable]]:
+def _cut(
+    clips: Sequence[Clip], indices: list[int], rate: int, losses: dict[Path, list[Notice]]
+) -> Iterator[tuple[int, Floats | Unreadable]]:
     """The rows of one file, each as soon as the stream has passed its end."""
     waiting = deque(sorted(indices, key=lambda index: clips[index].start or 0))
     begun: dict[int, list[Floats]] = {}
@@ -123,6 +138,8 @@ def _cut(clips: Sequence[Clip], indices: list[int], rate: int) -> Iterator[tuple
     except AudioError as error:
         yield from ((index, Unreadable(str(error))) for index in [*begun, *waiting])
         return
+    if recording.warnings:
+        losses[clips[indices[0]].path] = recording.warnings
     for index in [*begun, *waiting]:
         yield index, _last_part(clips[index], begun.pop(index, []), heard / rate)
 

@@ -61,7 +61,8 @@ class _Sound:
 
 def audit(dataset: Dataset, *, jobs: int | None = None) -> Audit:
     clips, speakers = dataset.clips, speaker_names(dataset.clips)
-    results = try_clips(_measure, clips, description="Reading audio", jobs=jobs)
+    warnings = list(dataset.warnings)
+    results = try_clips(_measure, clips, description="Reading audio", jobs=jobs, warnings=warnings)
     sounds = {index: result for index, result in enumerate(results) if isinstance(result, _Sound)}
 
     def entry(index: int, detail: str | None = None) -> Entry:
@@ -95,7 +96,7 @@ def audit(dataset: Dataset, *, jobs: int | None = None) -> Audit:
         ],
         single_label_speakers=single if len(dataset.labels) > 1 else {},
         missing_labels=_missing_labels(clips, speakers, by_speaker),
-        warnings=dataset.warnings,
+        warnings=warnings,
     )
 
 

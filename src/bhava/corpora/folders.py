@@ -1,7 +1,7 @@
 """A folder of recordings: a known corpus, or folders named after labels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,44 +20,58 @@ _PARTS = frozenset({"train", "training", "dev", "val", "valid", "validation", "t
 
 def read_folder(folder: Path, files: Sequence[Path], source: str, assumed: str | None = None) -> Dataset:
     known = recognise(files)
-    if _is_corpus(known, files):
-        stray = [path for path in files if path not in known]
+    intact = _intact(known.values(), Counter(path.parent for path in files))
+    rest = [path for path in files if path not in intact]
+    if intact and len(intact) == len(known):
         why = "are not speech clips of the corpus found there (song, silent video or other names)"
-        return Dataset(list(known.values()), warnings=_left_out(stray, folder, why))
-    labels = _labels(folder, files, assumed=assumed is not None)
-    if not labels and assumed:
-        clips = [Clip(path, assumed, source=source) for path in files]
-        return Dataset(clips, warnings=[assumption(len(clips), folder, assumed)])
-    if not labels:
-        raise BhavaError(
-            f"{folder} is neither the speech of a known corpus nor a folder of label-named folders. Sort the "
-            "clips into such folders, list them in a manifest, or use `bhava evaluate --assume LABEL`."
-        )
+        return Dataset(list(intact.values()), warnings=_left_out(rest, folder, why))
+    labels = _labels(folder, rest, assumed=assumed is not None)
+    if not labels and not intact:
+        return _unlabelled(folder, files, source, assumed)
     # A corpus sorted into folders of the user's own keeps its speakers and takes the folders' labels.
     clips = [
         replace(known[path], label=label) if path in known else Clip(path, label, source=source)
         for path, label in labels.items()
     ]
-    stray = [path for path in files if path not in labels]
-    return Dataset(clips, warnings=_left_out(stray, folder, "are in no label's folder"))
+    stray = [path for path in rest if path not in labels]
+    return Dataset([*intact.values(), *clips], warnings=_left_out(stray, folder, "are in no label's folder"))
 
 
-def _is_corpus(known: dict[Path, Clip], files: Sequence[Path]) -> bool:
-    """Whether the labels are the corpus's own, and not those of folders that its files were sorted into."""
-    homes = Counter(path.parent for path in known)
-    if 2 * len(known) <= sum(path.parent in homes for path in files):
-        return False
-    named = [clip for clip in known.values() if clip.source != "hindi"]  # its labels are folders already
-    by_label, by_speaker, sources = defaultdict(set), defaultdict(set), defaultdict(set)
-    for clip in named:
-        name = canonical(clip.path.parent.name)
-        by_label[clip.label].add(name)
-        by_speaker[clip.person].add(name)
-        sources[clip.source].add(name)
-    names = set().union(*sources.values())
-    follows_labels = all(len(found) == 1 for found in by_label.values()) and names.isdisjoint(_PARTS)
-    follows_speakers = all(len(found) == 1 for found in by_speaker.values())
-    return len(names) < 2 or not (names & _EMOTIONS or (follows_labels and not follows_speakers))
+def _unlabelled(folder: Path, files: Sequence[Path], source: str, assumed: str | None) -> Dataset:
+    if assumed is None:
+        raise BhavaError(
+            f"{folder} is neither the speech of a known corpus nor a folder of label-named folders. Sort the "
+            "clips into such folders, list them in a manifest, or use `bhava evaluate --assume LABEL`."
+        )
+    clips = [Clip(path, assumed, source=source) for path in files]
+    return Dataset(clips, warnings=[assumption(len(clips), folder, assumed)])
+
+
+def _intact(known: Iterable[Clip], files_in: Counter[Path]) -> dict[Path, Clip]:
+    """The clips of the corpora that lie as they were downloaded, and so keep their own labels."""
+    corpora = defaultdict(list)
+    for clip in known:
+        corpora[clip.source].append(clip)
+    return {
+        clip.path: clip
+        for source, clips in corpora.items()
+        if 2 * len(clips) > sum(files_in[home] for home in {clip.path.parent for clip in clips})
+        if source == "hindi" or not _sorted_by_label(clips)  # its folders are its labels already
+        for clip in clips
+    }
+
+
+def _sorted_by_label(clips: Sequence[Clip]) -> bool:
+    """Whether the folders are named after emotions, or group the labels and not the speakers."""
+    homes = [canonical(clip.path.parent.name) for clip in clips]
+
+    def follows(keys: Sequence[object]) -> bool:
+        return len(set(zip(keys, homes, strict=True))) == len(set(keys))
+
+    by_label = follows([clip.label for clip in clips]) and not follows([clip.speaker for clip in clips])
+    return len(set(homes)) > 1 and (
+        not _EMOTIONS.isdisjoint(homes) or (by_label and _PARTS.isdisjoint(homes))
+    )
 
 
 def _labels(folder: Path, files: Sequence[Path], *, assumed: bool) -> dict[Path, str]:
@@ -70,7 +84,14 @@ def _labels(folder: Path, files: Sequence[Path], *, assumed: bool) -> dict[Path,
         level = _top_level(folder, [names for names in places.values() if names])
     if level is None:
         return {}
-    return {path: places[path.parent][level] for path in files if len(places[path.parent]) > level}
+    labels = {parent: _label(names, level) for parent, names in places.items()}
+    return {path: label for path in files if (label := labels[path.parent])}
+
+
+def _label(names: list[str], level: int) -> str | None:
+    """The folder at the labels' depth, unless another on the way is named after an emotion and it is not."""
+    usual = names[level : level + 1]
+    return next(iter([name for name in usual + names if name in _EMOTIONS] or usual), None)
 
 
 def _names(relative: Path) -> list[str]:

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path, PureWindowsPath
 
 from bhava.corpora.dataset import Clip, Dataset, some
-from bhava.corpora.tables import Row, read_table
+from bhava.corpora.tables import Row, plain_word, read_table
 from bhava.errors import BhavaError, Notice
 from bhava.labels import canonical
 
@@ -20,47 +20,57 @@ _HEADERS = {
         "wav_path wav_file"
     ),
     "label": "label emotion labels emotions emotion_label class category",
-    "speaker": "speaker speaker_id speakerid speaker_name spk spk_id actor actor_id",
+    "speaker": "speaker speaker_id speakerid speaker_name spk spk_id actor actor_id participant",
     "start": "start start_time start_s start_(s) start_sec start_seconds begin",
     "end": "end end_time end_s end_(s) end_sec end_seconds stop",
 }
-_NOTHING = frozenset({"n/a", "#n/a", "na", "nan", "null", "-", "–", "—", "?"})  # noqa: RUF001
+_NOTHING = frozenset({"", "n/a", "#n/a", "na", "nan", "null", "-", "–", "—", "?"})  # noqa: RUF001
 _NOBODY = _NOTHING | {"none", "unknown"}
 _CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*(?:s|secs?)?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"(?<=\d)[\s'](?=\d{3})|,(?=\d{3}\.)|\.(?=\d{3},)")
 _FOREIGN = re.compile(r"[A-Za-z]:[\\/]|\\\\")  # a drive or a network share
 
 
 def read_manifest(path: Path, source: str, assumed: str | None = None) -> Dataset:
     """`assumed` is the label of the clips that have none."""
-    table = read_table(path, _HEADERS["path"].split())
+    table = read_table(path, " ".join(_HEADERS.values()).split())
     fields = _fields(path, table.columns, labelled=assumed is None)
     others = [name for name in table.columns if name not in fields.values()]
     locate = _locator(path.parent, [row.get(fields["path"], "") for _, row in table.rows])
-    spell, clips, unlabelled = cache(canonical), [], []
     _check_separators(path, table.rows, fields)
+    spell = cache(lambda label: None if label.lower() in _NOTHING else canonical(plain_word(label)))
+    clips, unlabelled, half_timed = [], [], []
     for number, row in table.rows:
         origin = f"row {number} of {path}"
         file, label, speaker, start, end = (row.get(fields.get(name, ""), "") for name in _HEADERS)
-        if not label or label.lower() in _NOTHING:
+        if not spell(label):
             unlabelled.append(number)
-            if assumed is None:
-                continue
-            label = assumed
+        if not (spelled := spell(label) or assumed):
+            continue
         if not file:
             raise BhavaError(f"There is no path in {origin}.")
-        who = None if not speaker or speaker.lower() in _NOBODY else speaker
+        who = None if speaker.lower() in _NOBODY else speaker
+        times = _times(start, end, origin)
+        if times.count(None) == 1 and {"start", "end"} <= fields.keys():
+            half_timed.append(number)
         columns = {name: row[name] for name in others if name in row}
-        clips.append(
-            Clip(locate(file), spell(label), who, source, *_times(start, end, origin), columns, origin)
-        )
+        clips.append(Clip(locate(file), spelled, who, source, *times, columns, origin))
     if not clips:
         raise BhavaError(f"{path} lists no labelled clips.")
+    return Dataset(clips, warnings=table.warnings + _notices(path, unlabelled, half_timed, assumed))
+
+
+def _notices(path: Path, unlabelled: list[int], half_timed: list[int], assumed: str | None) -> list[Notice]:
+    notices = []
     if unlabelled and assumed:
-        table.warnings.append(assumption(len(unlabelled), path, assumed))
+        notices.append(assumption(len(unlabelled), path, assumed))
     elif unlabelled:
         message = f"{len(unlabelled):,} row(s) of {path} have no label and are left out: {some(unlabelled)}."
-        table.warnings.append(Notice("unlabelled_rows", message))
-    return Dataset(clips, warnings=table.warnings)
+        notices.append(Notice("unlabelled_rows", message))
+    if half_timed:
+        message = f"Row(s) {some(half_timed)} of {path} lack a start or an end; the file's own is taken."
+        notices.append(Notice("missing_times", message))
+    return notices
 
 
 def assumption(count: int, path: Path, label: str) -> Notice:
@@ -82,10 +92,10 @@ def _fields(path: Path, columns: Sequence[str], *, labelled: bool) -> dict[str, 
             f"{path} has no `label` column, only: {some(columns, 12)}. "
             "Add one, or give every clip one label with `bhava evaluate --assume LABEL`."
         )
-    for name in ("start", "end"):  # passing over such a column would score whole files without a word
-        for column in columns:
-            if name not in fields and re.fullmatch(rf"{name}_?\(?(ms|msec|samples?|frames?)\)?", column):
-                raise BhavaError(f"{path} has a column {column!r}. Give times in seconds, under `{name}`.")
+    for column in columns:  # passing over such a column would score whole files without a word
+        unit = re.fullmatch(r"(start|end)(?:_time)?_?[(\[]?(?:ms|msec|samples?|frames?)[)\]]?", column)
+        if unit and unit[1] not in fields:
+            raise BhavaError(f"{path} has a column {column!r}. Give times in seconds, under `{unit[1]}`.")
     return fields
 
 
@@ -149,9 +159,9 @@ def _times(start: str, end: str, origin: str) -> tuple[float | None, float | Non
 
 
 def _seconds(text: str, origin: str) -> float | None:
-    if not text or text.lower() in _NOTHING:
+    if text.lower() in _NOTHING:
         return None
-    plain = re.sub(r"(?<=\d)[\s'](?=\d{3})|[.,](?=\d{3}[.,])", "", text).replace(",", ".")  # thousands marks
+    plain = _THOUSANDS.sub("", unicodedata.normalize("NFKC", text)).replace(",", ".")
     if found := _CLOCK.fullmatch(plain):
         hours, minutes, seconds, exponent = found.groups("")
         total = 3600 * float(hours or 0) + 60 * float(minutes or 0) + float(seconds + exponent)

@@ -31,20 +31,24 @@ class Table:
     warnings: list[Notice] = field(default_factory=list)
 
 
-def read_table(path: Path, keys: Collection[str]) -> Table:
-    """The table under the first row that names one of the columns `keys`. Without such a row, it is empty."""
+def read_table(path: Path, names: Collection[str]) -> Table:
+    """The table under the row that holds the most of these column names. With no such row, it is empty."""
     if path.suffix.lower() in SPREADSHEETS:
-        return _read_spreadsheet(path, keys)
+        return _read_spreadsheet(path, names)
     text = read_text(path).lstrip("\ufeff")
     if path.suffix.lower() in JSON_LINES:
         return _read_json_lines(path, text)
-    header, rows = _below_header(_split(path, text, _delimiter(path, text, keys)), keys)
-    return _table(path, header, rows)
+    return _table(path, *_below_header(_closed(path, text, _delimiter(path, text, names)), names))
 
 
 def column_name(cell: str) -> str:
     """`Speaker ID`, `speaker-id` and `speaker_id` are one name."""
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", cell).lower().strip("#*: "))
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", cell).lower().strip("#*: "))
+
+
+def plain_word(cell: str) -> str:
+    """A label or a group without full-width letters or the full stop that was typed after it."""
+    return unicodedata.normalize("NFKC", cell).rstrip(".") or cell
 
 
 def _text(value: object) -> str:
@@ -58,27 +62,43 @@ def _text(value: object) -> str:
 
 def _split(path: Path, text: str, delimiter: str) -> Iterator[_Cells]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    number = 0
     try:
-        yield from ((number, list(map(_text, cells))) for number, cells in enumerate(reader, 1))
+        for number, cells in enumerate(reader, 1):
+            yield number, list(map(_text, cells))
     except csv.Error as error:
-        raise BhavaError(
-            f"Line {reader.line_num} of {path} cannot be read: {error}. Is a quote open?"
-        ) from None
+        raise BhavaError(f"Row {number + 1} of {path} cannot be read: {error}. Is a quote open?") from None
 
 
-def _delimiter(path: Path, text: str, keys: Collection[str]) -> str:
-    """The one that gives the widest header. Counting them would be misled by titles and decimal commas."""
-    return max(",;\t|", key=lambda mark: len(_below_header(_split(path, text[:100_000], mark), keys)[0]))
+def _closed(path: Path, text: str, delimiter: str) -> list[_Cells]:
+    """The rows, unless a quote that is never closed has swallowed the last of them."""
+    *rows, (number, last) = _split(path, f"{text}\nend", delimiter)
+    if last != ["end"]:
+        raise BhavaError(f"Row {number} of {path} opens a quote that is not closed.")
+    return rows
 
 
-def _below_header(rows: Iterator[_Cells], keys: Collection[str]) -> tuple[list[str], Iterator[_Cells]]:
-    """The header is the row that names a key. A title may be a key too ("Audio"), so look one row on."""
-    top = list(islice(rows, _HEADER_WITHIN))
-    found = [at for at, (_, cells) in enumerate(top) if any(column_name(cell) in keys for cell in cells)]
-    if not found:
-        return [], iter(())
-    at = max(found, key=lambda at: sum(map(bool, top[at][1])))
-    return list(map(column_name, top[at][1])), (row for part in (top[at + 1 :], rows) for row in part)
+def _delimiter(path: Path, text: str, names: Collection[str]) -> str:
+    """The one that reveals a header. Counting separators would be misled by titles and decimal commas."""
+
+    def fit(mark: str) -> int:
+        top = islice(_split(path, text[:100_000], mark), _HEADER_WITHIN)
+        return max((_known(cells, names) for _, cells in top), default=0)
+
+    return max(",;\t|", key=fit)
+
+
+def _known(cells: list[str], names: Collection[str]) -> int:
+    return len({column_name(cell) for cell in cells}.intersection(names))
+
+
+def _below_header(rows: list[_Cells], names: Collection[str]) -> tuple[list[str], list[_Cells]]:
+    """The header is the first row with the most known names: a title or a value may be one too."""
+    known = [_known(cells, names) for _, cells in rows[:_HEADER_WITHIN]]
+    if not any(known):
+        return [], []
+    at = known.index(max(known))
+    return list(map(column_name, rows[at][1])), rows[at + 1 :]
 
 
 def _table(path: Path, header: list[str], rows: Iterable[_Cells]) -> Table:
@@ -92,8 +112,6 @@ def _table(path: Path, header: list[str], rows: Iterable[_Cells]) -> Table:
                 f"Row {number} of {path} has more cells than the header. "
                 "Put quotes around values that hold the separator, such as a decimal comma."
             )
-        if any("\n" in cell and cell.count("\n") > 20 for cell in cells):
-            raise BhavaError(f"Row {number} of {path} opens a quote that is not closed.")
         row = {name: cell for name, cell in zip(header, cells, strict=False) if name and cell}
         repeats_header = row and all(column_name(cell) == name for name, cell in row.items())
         if row and not repeats_header:
@@ -101,16 +119,16 @@ def _table(path: Path, header: list[str], rows: Iterable[_Cells]) -> Table:
     return table
 
 
-def _read_spreadsheet(path: Path, keys: Collection[str]) -> Table:
+def _read_spreadsheet(path: Path, names: Collection[str]) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     sheets = {}
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             for name in book.sheet_names:
-                cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                numbered = ((number, list(map(_text, row))) for number, row in enumerate(cells, 1))
-                if (sheet := _below_header(numbered, keys))[0]:
+                cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                numbered = [(number, list(map(_text, row))) for number, row in enumerate(cells, 1)]
+                if (sheet := _below_header(numbered, names))[0]:
                     sheets[name] = sheet
     except CalamineError as error:
         raise BhavaError(f"{path} is not a spreadsheet that can be read: {error}.") from None

@@ -37,15 +37,12 @@ def evaluate(
         scores = [result.scores.get(label, np.nan) for label in pipeline.labels]
         return scores, fingerprint(block) if rate == SPEECH_RATE else ""
 
-    results = map_clips(hear, clips, rate, description="Listening", jobs=jobs)
+    warnings = [*dataset.warnings, *_label_notices(pipeline, dataset, clips)]
+    results = map_clips(hear, clips, rate, description="Listening", jobs=jobs, warnings=warnings)
     audio = [each for _, each in results]
     if rate != SPEECH_RATE and spec.training.audio:  # fingerprints are of the samples at 16 kHz
         audio = fingerprints(clips, jobs=jobs)
-    warnings = [
-        *leaks(spec.training, clips, audio),
-        *dataset.warnings,
-        *_label_notices(pipeline, dataset, clips),
-    ]
+    warnings = leaks(spec.training, clips, audio) + warnings
     return score(
         clips, pipeline.labels, [row for row, _ in results], model=pipeline.model.id, warnings=warnings
     )

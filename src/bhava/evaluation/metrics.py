@@ -39,7 +39,7 @@ def tally(truth: ArrayLike, predicted: ArrayLike, groups: ArrayLike = 0) -> Doub
     for row, (label, counted) in enumerate(
         [(true, true == answer), (true, true >= 0), (answer, answer >= 0)]
     ):
-        np.add.at(counts, (group[counted], row, label[counted]), 1)
+        np.add.at(counts[:, row], (group[counted], label[counted]), 1)
     return counts
 
 

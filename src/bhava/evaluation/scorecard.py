@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from bhava.corpora.dataset import Clip, some, speaker_names
 from bhava.corpora.groups import Indices, codes
 from bhava.corpora.splits import SPLIT_BY_CLIP
+from bhava.corpora.tables import plain_word
 from bhava.errors import BhavaError, Notice
 from bhava.evaluation import metrics
 from bhava.evaluation.intervals import intervals
@@ -53,7 +54,7 @@ def score(
     scores = np.asarray(probabilities, np.float64)
     if not clips or scores.shape != (len(clips), len(labels)):
         raise BhavaError(f"{len(clips)} clips and {len(labels)} labels do not fit scores of {scores.shape}.")
-    answered = ~np.isnan(scores).any(axis=1)
+    answered = ~np.isnan(scores.sum(axis=1))
     scores = np.where(answered[:, None], scores, 0)
     names = speaker_names(clips)
     speakers, people = codes(names)
@@ -152,7 +153,8 @@ def _slices(
         columns["corpus"] = [clip.columns.get("corpus", clip.source) for clip in clips]
     for name in dict.fromkeys(name for clip in clips for name in clip.columns):
         columns.setdefault(name, _one_spelling([clip.columns.get(name, _NO_VALUE) for clip in clips]))
-    unsliced = [name for name, values in columns.items() if len(set(values)) > MAX_SLICE_VALUES]
+    most = min(MAX_SLICE_VALUES, max(len(clips) - 1, 20))  # a value for each clip is an id
+    unsliced = [name for name, values in columns.items() if len(set(values)) > most]
     columns = {name: values for name, values in columns.items() if name not in unsliced}
     if any(speakers):
         columns["speaker"] = speakers
@@ -162,7 +164,10 @@ def _slices(
 def _one_spelling(values: Sequence[str]) -> list[str]:
     """`Female` and `female` are one group, spelled as it first was."""
     first: dict[str, str] = {}
-    return [first.setdefault(value.casefold(), value) for value in values]
+    spelled = {
+        value: first.setdefault(plain_word(value).casefold(), value) for value in dict.fromkeys(values)
+    }
+    return [spelled[value] for value in values]
 
 
 def _slice_by(values: Sequence[str | None], outcomes: _Outcomes, seed: int) -> list[Slice]:

@@ -71,8 +71,9 @@ def _signs(path: Path) -> set[str]:
 def _owner(folder: Path, signs: dict[Path, set[str]]) -> str:
     found = (
         signs[folder]
-        or _named_by(folder)
+        or _named_by([folder.absolute().name])
         or {sign for other in signs if other.parent == folder.parent for sign in signs[other]}
+        or _named_by(folder.absolute().parts)
         or ({"ravdess"} if re.fullmatch(r"Actor_\d\d", folder.absolute().name) else set())
     )
     if len(found) != 1:
@@ -84,8 +85,8 @@ def _owner(folder: Path, signs: dict[Path, set[str]]) -> str:
     return next(iter(found))
 
 
-def _named_by(folder: Path) -> set[str]:
-    for part in reversed(folder.absolute().parts):
+def _named_by(folders: Sequence[str]) -> set[str]:
+    for part in reversed(folders):
         if found := {source for source in _LABELS if source.removesuffix("ser") in part.lower()}:
             return found
     return set()
