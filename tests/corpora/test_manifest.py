@@ -100,6 +100,7 @@ def test_a_value_that_looks_like_a_header_is_not_taken_for_one(tmp_path):
         ("path,label\n", "no labelled clips"),
         ("path,label,Label\na.wav,sad,angry\n", "two columns called 'label'"),
         ("path,label\n,sad\n", "no path in row 2"),
+        ("path,label\na\0b.wav,sad\n", "no path in row 2"),
         ('path,label\na.wav,"sad\nb.wav,angry\n', "Row 2 .* quote"),
         ("path,label,start,end\na.wav,sad,0,5,2,5\n", "Row 2 .* more cells"),
         ("path,label,start,end\na.wav,sad,3,2\n", "row 2 .* not after its start"),

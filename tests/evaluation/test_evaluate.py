@@ -8,10 +8,11 @@ from support import tone, write_audio
 from toy_models import toy_model
 
 from bhava.corpora.audio import fingerprints
-from bhava.corpora.dataset import Clip, Dataset, speaker_hash
+from bhava.corpora.dataset import Clip, Dataset
 from bhava.corpora.read import read_dataset
 from bhava.errors import BhavaError
 from bhava.evaluation.evaluate import evaluate
+from bhava.evaluation.leaks import speaker_hashes
 from bhava.inference.folder import Training
 from bhava.inference.model import Model
 from bhava.inference.pipeline import Pipeline
@@ -34,7 +35,7 @@ def messages(evaluation):
 
 def trained_on(clips, **front_end):
     model = toy_model(**front_end)
-    training = Training(audio=fingerprints(clips), speakers=list(filter(None, map(speaker_hash, clips))))
+    training = Training(audio=fingerprints(clips), speakers=speaker_hashes(clips))
     return Pipeline(Model(msgspec.structs.replace(model.spec, training=training), model.graph), whole=True)
 
 
@@ -73,9 +74,11 @@ def test_training_clips_and_speakers_are_recognised(tmp_path, rate):
 
 
 def test_a_known_speaker_is_recognised_under_a_manifests_own_id(tmp_path):
-    pipeline = trained_on([Clip(write_audio(tmp_path / "03a01Fa.wav", tone()), "loud", "03", "emodb")])
+    take = Clip(write_audio(tmp_path / "03a01Fa.wav", tone()), "loud", "03", "emodb")
+    pipeline = trained_on([take])
     other_take = Clip(write_audio(tmp_path / "03b02Wb.wav", tone(300)), "loud", "first man", "m.csv")
     assert "first man" in messages(evaluate(pipeline, Dataset([other_take])))["seen_in_training"]
+    assert "(03)" in messages(evaluate(trained_on([other_take]), Dataset([take])))["seen_in_training"]
 
 
 def test_without_speakers_the_score_may_be_optimistic(folder):

@@ -47,7 +47,7 @@ def read_manifest(path: Path, source: str, assumed: str | None = None) -> Datase
             unlabelled.append(number)
         if not (spelled := spell(label) or assumed):
             continue
-        if not file:
+        if not file or "\0" in file:
             raise BhavaError(f"There is no path in {origin}.")
         who = None if speaker.lower() in _NOBODY else speaker
         times = _times(start, end, origin)

@@ -10,11 +10,15 @@ from bhava.errors import BhavaError, Notice
 from bhava.inference.folder import Training
 
 
+def speaker_hashes(clips: Sequence[Clip]) -> list[str]:
+    """What a model folder records of its training speakers."""
+    return sorted(filter(None, set(map(speaker_hash, [*clips, *_by_file_name(clips).values()]))))
+
+
 def leaks(training: Training, clips: Sequence[Clip], fingerprints: Sequence[str]) -> list[Notice]:
     audio, people = set(training.audio), set(training.speakers)
     heard = sum(each in audio for each in fingerprints)
-    # A manifest that lists a known corpus's files may call the speakers anything, but the file names tell.
-    named = _by_file_name([clip.path for clip in clips if clip.source not in KNOWN_SOURCES] if people else [])
+    named = _by_file_name(clips) if people else {}
     met = {
         name or str(named[clip.path].person)
         for clip, name in zip(clips, speaker_names(clips), strict=True)
@@ -40,7 +44,8 @@ def leaks(training: Training, clips: Sequence[Clip], fingerprints: Sequence[str]
     return notices
 
 
-def _by_file_name(files: Sequence[Path]) -> dict[Path, Clip]:
+def _by_file_name(clips: Sequence[Clip]) -> dict[Path, Clip]:
+    """A manifest that lists a known corpus's files may call the speakers anything, but the names tell."""
     with suppress(BhavaError):  # names that could be of either of two corpora prove nothing
-        return recognise(files)
+        return recognise([clip.path for clip in clips if clip.source not in KNOWN_SOURCES])
     return {}

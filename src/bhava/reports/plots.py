@@ -13,7 +13,7 @@ Point = tuple[float, float]
 Range = tuple[float, float]
 
 _WIDTH, _HEIGHT = 480, 320
-_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 20, 12, 44
+_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 36, 12, 44
 _ROW = 24  # of a bar, or a line of the legend
 _LETTER = 7  # about the width of one, in pixels
 _LONGEST_NAME = 28
