@@ -133,9 +133,7 @@ def streams(port, clips, given):
         )
 
     lags = [lag for stream in asyncio.run(together()) for lag in stream]
-    print(
-        f"{given.streams} live streams of {given.seconds} s in {given.chunk_ms} ms chunks"
-    )
+    print(f"{given.streams} live streams of {given.seconds} s in {given.chunk_ms} ms chunks")
     print(f"  lag behind the audio: {spread(lags)}, most {max(lags) * 1000:.0f} ms (target: under 1000)")
     return max(lags) < 1
 

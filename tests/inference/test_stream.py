@@ -97,6 +97,11 @@ def test_real_speech_is_read_in_time_and_as_in_predict(recognizer, data, rate):
     assert finals(readings) == predicted(recognizer, samples, rate)
 
 
+def test_windows_without_detection_are_also_read_once_a_second(recognizer, speech_samples):
+    readings = listen(recognizer, speech_samples[: 8 * 16_000], whole=True)
+    assert [one.heard for one in readings if not one.final] == [second + 0.5 for second in range(8)]
+
+
 def test_memory_stays_flat(recognizer, speech_samples):
     stream, held = recognizer.stream(16_000), []
     scene = np.concatenate([speech_samples[:70_000], np.zeros(30 * 16_000, np.float32)])

@@ -113,6 +113,11 @@ def test_an_option_in_the_form_is_refused(client, clip, route):
     problem(response, 422, "bad_option", "Options go in the URL")
 
 
+@pytest.mark.parametrize("content", [b"", b"{}", b'{"x":' + b"[" * 100_000], ids=["0", "other", "deep"])
+def test_a_damaged_voice_file_is_refused(client, clip, content):
+    problem(client.upload("/v1/predict", clip, voice=content), 422, "bad_option", "")
+
+
 def test_a_second_file_is_refused(client, clip):
     problem(client.post("/v1/predict", files=[("file", clip)] * 2), 422, "bad_option", "one file a request")
 

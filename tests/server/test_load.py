@@ -127,6 +127,8 @@ def test_clients_at_once_get_their_own_answers(client, recognizer, speech_sample
 
 def test_sigterm_finishes_what_is_in_flight_and_nothing_is_kept_or_logged(serve_command, clip, pcm, tmp_path):
     process, client = serve_command(TMPDIR=str(tmp_path))
+    broken = {"content-type": "multipart/form-data; boundary=x"}
+    assert client.post("/v1/predict", content=clip, headers=broken).status_code == 400
     connection, rest = begin(client, clip + bytes(2_000_000), withhold=10)
     with connection, client.connect() as live:
         live.send(pcm[:64_000])

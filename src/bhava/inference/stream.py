@@ -16,7 +16,7 @@ from bhava.inference.pipeline import Pipeline
 from bhava.inference.result import Segment
 
 # Provisional readings fall on a grid of the audio's own time, so chunk sizes change nothing.
-_TICKS_A_SECOND = 4
+_TICKS_A_SECOND = 10
 _ENOUGH = 0.5  # seconds of speech; a reading of less says little and flickers
 
 
@@ -63,7 +63,10 @@ class Stream:
             until_tick = math.ceil((self._ticks + 1) * self._rate / _TICKS_A_SECOND) - self._heard
             part, block = block[:until_tick], block[until_tick:]
             self._heard += len(part)
-            readings += self._read(self._tracks.push(self._resampler.push(part)), final=True)
+            ended = self._tracks.push(self._resampler.push(part))
+            for piece in ended:  # the next piece need not wait out this one's second
+                self._due.pop((piece.channel, piece.speaker), None)
+            readings += self._read(ended, final=True)
             if len(part) == until_tick:
                 self._ticks += 1
                 readings += self._read(self._pieces_due(), final=False) if provisional else []
@@ -91,6 +94,7 @@ class Stream:
         return to_float(block)
 
     def _pieces_due(self) -> list[Piece]:
+        """Each piece under way, once it is long enough and then each second."""
         pieces = []
         for piece in self._tracks.unfinished():
             track = piece.channel, piece.speaker

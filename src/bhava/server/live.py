@@ -24,7 +24,7 @@ router = APIRouter()
 
 PROTOCOL = "bhava"  # a browser that offers its token as a subprotocol needs one to be chosen
 _CLOSE_CODES = {413: 1009, 503: 1013}  # otherwise 1008, a breach of policy
-_REFUSALS = (HTTPException, BhavaError, ValidationError)
+_REFUSALS = (HTTPException, BhavaError, ValidationError, RecursionError)
 
 
 class _UseVoice(msgspec.Struct, tag="voice", forbid_unknown_fields=True):
@@ -106,7 +106,7 @@ class _Session:
             return True
         try:
             order = msgspec.json.decode(message["text"], type=_UseVoice | _End)
-        except (msgspec.DecodeError, RecursionError) as error:
+        except msgspec.DecodeError as error:
             raise BhavaError(
                 'Send audio as binary messages. A text message is {"type": "end"} '
                 f'or {{"type": "voice", "voice": ...}}: {error}.'

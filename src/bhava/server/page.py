@@ -17,7 +17,6 @@ from bhava.reports.explanation import explanation_svg
 from bhava.reports.explanation_sound import audio_url
 from bhava.reports.formats import Format
 from bhava.reports.html import render
-from bhava.reports.label_files import who
 from bhava.server.queries import Scoring
 from bhava.server.uploads import Upload
 
@@ -58,7 +57,7 @@ def _view(pipeline: Pipeline, recording: Recording, jobs: int) -> bytes:
         "sound": audio_url(explanation.sound) if explanation.sound.length else None,
         "voices": [
             {
-                "who": who(voice),
+                "channel": voice.channel,
                 "against": voice.compared_with,
                 "observations": [{"text": one.text, "verdict": one.verdict} for one in voice.observations],
             }

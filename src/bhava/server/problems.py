@@ -28,7 +28,7 @@ _CODES = {
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 
-EXPECTED = (HTTPException, RequestValidationError, BhavaError, ClientDisconnect)
+EXPECTED = (HTTPException, RequestValidationError, BhavaError, RecursionError, ClientDisconnect)
 
 
 class Problem(BaseModel):
@@ -52,6 +52,8 @@ def describe(error: Exception) -> tuple[int, Problem]:
             return 422, Problem(code="bad_audio", error=one_line(str(error)))
         case BhavaError():
             status, message = 422, str(error)
+        case RecursionError():  # how msgspec refuses it
+            status, message = 422, "The JSON is nested too deeply."
         case ClientDisconnect():  # nobody reads this, but the metrics count it
             status, message = 499, "The client has gone."
         case _:  # its text could hold a path or a piece of the request

@@ -1,6 +1,9 @@
 """Listening on a socket until told to stop."""
 
 import asyncio
+import ctypes
+import logging
+import platform
 import signal
 import socket
 
@@ -12,6 +15,7 @@ from bhava.server.access import is_loopback
 from bhava.server.service import Service
 
 _STREAM_GRACE = 5.0  # seconds for live streams to get their last readings
+_M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def check_exposure(host: str, token: str | None) -> None:
@@ -50,11 +54,15 @@ class Server(uvicorn.Server):
             ws_ping_interval=None,  # the idle limit finds dead streams; a pong can be stuck behind audio
         )
         super().__init__(config)
+        logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes bytes of bad uploads
 
     def run_until_stopped(self, listener: socket.socket) -> None:
         # uvicorn raises the signal again when it is done, which would make a clean stop look like a kill.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, self.handle_exit)
+        if platform.libc_ver()[0] == "glibc":
+            # Otherwise each request's thread gets a heap of its own, and each heap keeps its largest size.
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
         self.run([listener])
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -29,7 +29,7 @@ export function optionsQuery() {
 function refresh() {
   const fewest = ticked().length <= 2; // a choice needs two labels
   for (const box of boxes()) box.disabled = fewest && box.checked;
-  byId("threshold").value = percent(form.min_confidence.valueAsNumber);
+  byId("threshold").textContent = percent(form.min_confidence.valueAsNumber);
   const changed = [...optionsQuery()].length;
   byId("options-state").textContent = changed ? `${changed} changed` : "defaults";
 }

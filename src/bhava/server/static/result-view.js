@@ -16,7 +16,7 @@ function overviews(record, colours) {
   const channels = Object.entries(record.channels).map(([name, one]) => [`Channel ${name}`, one]);
   const ranked = Object.keys(record.scores).sort((a, b) => record.scores[b] - record.scores[a]);
   return (channels.length > 1 ? channels : [["The voice", record]]).map(([whose, summary]) => {
-    const title = summary.label === "uncertain" ? whose : `${whose} expresses`;
+    const title = summary.label === "uncertain" ? `${whose}: no label is sure enough` : `${whose} expresses`;
     const overview = new Overview(title, ranked, colours);
     overview.show(summary);
     return overview.element;
@@ -40,9 +40,9 @@ function timeline(drawing, sound, hasSpeech, removed) {
   return section;
 }
 
-function voiceInWords({ who, against, observations }) {
+function voiceInWords({ channel, against, observations }) {
   const section = fromTemplate("measures");
-  section.querySelector("h3").textContent = who ? `The voice on ${who}` : "The voice";
+  section.querySelector("h3").textContent = channel === null ? "The voice" : `The voice on channel ${channel}`;
   section.querySelector(".against").textContent = against;
   section.querySelector("ul").append(...observations.map(({ text, verdict }) => make("li", text, verdict)));
   return section;
