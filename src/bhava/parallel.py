@@ -2,16 +2,20 @@
 
 import math
 import os
+import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
 In = TypeVar("In")
 Out = TypeVar("Out")
+
+_thread = threading.local()
 
 
 @cache
@@ -25,19 +29,38 @@ def usable_cores() -> int:
 
 
 def ordered_map(work: Callable[[In], Out], items: Iterable[In], jobs: int | None = None) -> Generator[Out]:
-    """Like `map`, on `jobs` threads. It reads only a few items ahead, so memory stays flat."""
-    jobs = jobs or usable_cores()
-    if jobs == 1:
-        yield from map(work, items)
+    """Like `map`, on `jobs` threads. It reads only a few items ahead, so memory stays flat.
+
+    Maps that `work` itself starts all share `jobs` more threads, where each would start as many of its own.
+    """
+    jobs, items = jobs or usable_cores(), iter(items)
+    first = list(islice(items, min(jobs, 2)))
+    if len(first) < 2:  # one job or one item: a thread would only add its cost
+        yield from map(work, chain(first, items))
         return
-    pool = ThreadPoolExecutor(jobs)
     pending: deque[Future[Out]] = deque()
-    try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            while pending and (len(pending) >= 4 * jobs or pending[0].done()):
+    with _pool(jobs) as pool:
+        try:
+            for item in chain(first, items):
+                pending.append(pool.submit(work, item))
+                while pending and (len(pending) >= 4 * jobs or pending[0].done()):
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+
+@contextmanager
+def _pool(jobs: int) -> Iterator[ThreadPoolExecutor]:
+    if shared := getattr(_thread, "inner_pool", None):
+        yield shared
+        return
+    inner = ThreadPoolExecutor(jobs)
+    outer = ThreadPoolExecutor(jobs, initializer=lambda: setattr(_thread, "inner_pool", inner))
+    try:
+        yield outer
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for pool in (outer, inner):
+            pool.shutdown(wait=False)

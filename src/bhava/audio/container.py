@@ -18,6 +18,8 @@ File = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
 # With no protocol allowed, a playlist cannot make FFmpeg open another file or a URL.
 _OPTIONS = {"protocol_whitelist": "none", "max_size": "262144"}
+_UNKNOWN = "The file is not audio in a known format, or its header is damaged."
+_CUT_MP4 = "The file is an MP4 or M4A whose index is missing or damaged. Was its recording or copy cut short?"
 _KNOWN_STARTS = {
     b"version https://git-lfs": "The file is a Git LFS pointer, not audio. Fetch it with `git lfs pull`.",
     b"\x00\x05\x16\x07": "The file is macOS metadata (an AppleDouble `._` file), not audio.",
@@ -50,21 +52,29 @@ class _Nameless:
 @contextmanager
 def open_track(source: File) -> Iterator[tuple[InputContainer, av.AudioStream]]:
     with ExitStack() as stack:
+        start = b""
         try:
             file: Any = _Nameless(_seekable(source, stack))
-            _check_start(file.read(32))
+            _check_start(start := file.read(32))
             file.seek(0)
             container = stack.enter_context(av.open(file, "r", options=_OPTIONS, metadata_errors="ignore"))
         except av.FFmpegError as error:
-            raise AudioError("The file is not audio in a known format, or its header is damaged.") from error
+            raise AudioError(_CUT_MP4 if start[4:8] == b"ftyp" else _UNKNOWN) from error
         except OSError as error:
             raise AudioError(f"The file cannot be opened: {error.strerror or error}.") from error
+        except AudioError:
+            raise
+        except ValueError as error:  # a closed file object, or a name that no file can have
+            raise AudioError(f"The file cannot be opened: {str(error).rstrip('.')}.") from error
         if not container.streams.audio:
             raise AudioError("The file has no audio track.")
         track = container.streams.best("audio")
         if not isinstance(track, av.AudioStream) or track.codec_context is None:
             raise AudioError("The audio's encoding is not supported, or its header is damaged.")
-        yield container, track
+        try:
+            yield container, track
+        except (av.FFmpegError, OSError) as error:
+            raise AudioError(f"The file cannot be read to its end: {error.strerror or error}.") from error
 
 
 def _seekable(source: File, stack: ExitStack) -> IO[bytes]:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from bhava.audio import samples as limits
 from bhava.audio.channels import mix
 from bhava.audio.container import File, open_track
+from bhava.audio.gaps import Gaps, Placed
 from bhava.audio.resample import Resampler
 from bhava.audio.samples import SPEECH_RATE, Floats, as_block, check_duration, check_format, to_float
 from bhava.errors import AudioError, Notice
@@ -22,8 +23,7 @@ _Raw = tuple[float, NDArray[Any]]  # a rate, and a block at that rate
 
 _BLOCK_SECONDS = 8.0
 _BLOCK_VALUES = 1 << 20
-_GAP = 0.06  # seconds; timestamps jitter by less
-_GUESSED_LENGTH = {"mp3", "aac", "ac3"}  # formats whose length FFmpeg may estimate from the bit rate
+_UNTIMED = {"mp3", "aac", "ac3"}  # formats with no timestamps, whose length FFmpeg may only estimate
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 
@@ -79,7 +79,7 @@ class Recording:
         self.claimed = len(block) / rate
         check_duration(self.claimed, self._max_seconds)
         step = _block_size(rate, block.shape[1])
-        return ((rate, block[start : start + step]) for start in range(0, len(block), step))
+        return ((rate, block[start : start + step]) for start in range(0, len(block), step) if block.size)
 
     def _from_file(self, source: File) -> Iterator[_Raw]:
         with open_track(source) as (container, track):
@@ -89,9 +89,10 @@ class Recording:
                 self.claimed = container.duration / av.time_base
             if self.claimed and self.claimed > self._max_seconds:
                 self._check_packets(container, track)
-            start = (container.start_time or 0) / av.time_base
-            yield from self._blocks(self._frames(container, track), start)
-            self._report_losses(trust_header=container.format.name not in _GUESSED_LENGTH)
+            timed = container.format.name not in _UNTIMED
+            gaps = Gaps((container.start_time or 0) / av.time_base, timed=timed)
+            yield from self._blocks(gaps.before_each(self._frames(container, track)))
+            self._report_losses(gaps.missing, timed=timed)
 
     def _check_packets(self, container: InputContainer, track: av.AudioStream) -> None:
         """Headers lie, so add up the packets, which is quick, before refusing a file as too long."""
@@ -119,43 +120,43 @@ class Recording:
                 failures += 1
         self._bad_packets += 1
 
-    def _frames(self, container: InputContainer, track: av.AudioStream) -> Iterator[av.AudioFrame]:
+    def _frames(self, container: InputContainer, track: av.AudioStream) -> Iterator[av.AudioFrame | None]:
         track.codec_context.thread_count = 1
         for packet in self._packets(container, track):
             try:
                 yield from track.decode(packet)
             except av.FFmpegError:
                 self._bad_packets += 1
+                yield None
 
-    def _blocks(self, frames: Iterator[av.AudioFrame], clock: float) -> Iterator[_Raw]:
-        """Gather frames into blocks, with silence where the timestamps say that audio is missing."""
-        for (rate, channels, kind), run in groupby(frames, _frame_format):
+    def _blocks(self, frames: Iterator[Placed]) -> Iterator[_Raw]:
+        """Gather frames into blocks, with silence in the gaps before them."""
+        for (rate, channels, kind), run in groupby(frames, lambda pair: _frame_format(pair[0])):
             check_format(rate, channels)
             size, queue = _block_size(rate, channels), av.AudioFifo()
-            for frame in run:
-                gap = 0.0 if frame.pts is None or frame.time is None else frame.time - clock
-                if gap > (0.0 if self._bad_packets else _GAP):
+            for frame, gap in run:
+                if gap:
                     check_duration(self.duration + gap, self._max_seconds)
                     yield from _drain(queue, kind)
                     for left in range(round(gap * rate), 0, -size):
                         yield rate, np.zeros((min(left, size), channels), np.float32)
-                    clock += gap
-                elif gap < -1.0:  # files joined end to end start their clocks again
-                    clock += gap
-                clock += frame.samples / rate
                 frame.pts = None
                 queue.write(frame)
                 if queue.samples >= size:
                     yield from _drain(queue, kind)
             yield from _drain(queue, kind)
 
-    def _report_losses(self, *, trust_header: bool) -> None:
+    def _report_losses(self, missing: float, *, timed: bool) -> None:
         if self._bad_packets and not self.duration:
             raise AudioError("The file is damaged: none of its audio can be decoded.")
         if self._bad_packets:
-            message = f"{self._bad_packets} damaged packet(s) could not be decoded and count as silence."
+            effect = "They count as silence." if timed else "Times after them may be early."
+            message = f"{self._bad_packets} damaged packet(s) could not be decoded. {effect}"
             self.warnings.append(Notice("damaged_audio", message))
-        if trust_header and self.claimed and self.claimed > 1.05 * self.duration + 1:
+        elif missing:
+            message = f"{missing:.1f} s of audio are missing between packets, and count as silence."
+            self.warnings.append(Notice("missing_audio", message))
+        if timed and self.claimed and self.claimed > 1.05 * self.duration + 1:
             message = (
                 f"The file holds {self.duration:.1f} s of the {self.claimed:.1f} s that its header claims."
             )

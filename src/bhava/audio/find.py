@@ -18,7 +18,7 @@ def has_audio_suffix(path: str | os.PathLike[str]) -> bool:
 def find_recordings(folder: str | os.PathLike[str], _above: frozenset[str] = frozenset()) -> Iterator[str]:
     """Audio and video files at any depth, by name, as they are found. Hidden files are passed over.
 
-    A folder that cannot be listed is given as it is, so that opening it reports the cause.
+    A broken link, or a folder that cannot be listed, is given as it is, so that opening it reports the cause.
     """
     real = os.path.realpath(folder)
     if real in _above:  # a link back to a folder above
@@ -31,7 +31,14 @@ def find_recordings(folder: str | os.PathLike[str], _above: frozenset[str] = fro
     for entry in entries:
         if entry.name.startswith(".") or entry.name == "__MACOSX":
             continue
-        if entry.is_dir():
+        if _is_broken_link(entry):
+            if has_audio_suffix(entry.name):
+                yield entry.path
+        elif entry.is_dir():
             yield from find_recordings(entry.path, _above | {real})
-        elif has_audio_suffix(entry.name):
+        elif has_audio_suffix(entry.name) and entry.is_file():  # opening a named pipe could wait for ever
             yield entry.path
+
+
+def _is_broken_link(entry: os.DirEntry[str]) -> bool:
+    return entry.is_symlink() and not os.path.exists(entry.path)  # noqa: PTH110 (never raises)

@@ -18,7 +18,6 @@ from bhava.reports.text import clock, one_line
 if TYPE_CHECKING:
     from bhava.audio.decode import Recording, Source
     from bhava.inference.result import Result
-    from bhava.reports.output import RecordFile, TimelineFiles
 
 _BY_SUFFIX = {form.suffix.lower(): form for form in reversed(Format)} | {".json": Format.JSONL}
 
@@ -31,8 +30,8 @@ def predict(
             "--format", case_sensitive=False, help="Default: as the suffix of --output says, or table."
         ),
     ] = None,
-    output: Annotated[
-        Path | None,
+    destination: Annotated[
+        str | None,
         typer.Option(
             "--output", "-o", metavar="PATH", help="A file; a folder for several recordings' label files."
         ),
@@ -54,11 +53,13 @@ def predict(
     from bhava.inference import batch
     from bhava.inference.pipeline import Pipeline
     from bhava.inference.recognizer import load
-    from bhava.reports.output import finished_records
+    from bhava.reports.output import finished_records, open_sink
 
+    output = Path(destination) if destination and destination != "-" else None
     form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", Format.TABLE)
     alone = len(inputs) == 1 and not batch.is_folder(inputs[0])
-    _check_call(inputs, form, output, alone=alone, resume=resume)
+    to_folder = _is_folder_output(destination, form, alone=alone)
+    _check_call(inputs, form, output, resume=resume)
     opt.check_output(output, *inputs, voice, turns)
     pipeline = Pipeline(
         load(model).model,
@@ -69,11 +70,12 @@ def predict(
         turns=turns,
         whole=whole,
     )
-    finished = finished_records(output, pipeline.model.id) if output and resume else {}
+    finished = finished_records(output, pipeline.model.id, pipeline.labels) if output and resume else {}
     failed = "error" in finished.values()
     sources = _unfinished(batch.expand(inputs), finished) if resume else batch.expand(inputs)
 
     with bar("Listening") as update:
+        stdout = sys.stdout  # a cluster points `sys.stdout` elsewhere
         if ray:
             from bhava.inference.cluster import predict_on_cluster
 
@@ -81,52 +83,40 @@ def predict(
         else:
             watch = (lambda recording: _show_position(recording, update)) if alone else None
             results = batch.predict_all(pipeline, sources, jobs=jobs, watch=watch, alone=alone)
-        with closing(results), closing(_sink(inputs, form, output, pipeline.labels, alone, resume)) as sink:
+        roots = inputs if to_folder else None
+        with (
+            closing(results),
+            closing(open_sink(output or stdout, form, pipeline.labels, roots, resume)) as sink,
+        ):
             for count, result in enumerate(results, len(finished) + 1):
-                sink.write(result)
+                if not (result.error and form.one_recording):  # such a file has no place for an error
+                    sink.write(result)
                 failed |= result.status == "error"
-                if output or form is not Format.TABLE or (result.error and not sys.stdout.isatty()):
+                if output or form is not Format.TABLE or (result.error and not stdout.isatty()):
                     _report_trouble(result)
                 update(description=f"Listening: {count} done")
     raise typer.Exit(int(failed))
 
 
-class _Stdout:
-    def __init__(self, form: Format, labels: list[str]) -> None:
-        self._form, self._labels = form, labels
-        sys.stdout.write(form.header(labels))
+def _is_folder_output(destination: str | None, form: Format, *, alone: bool) -> bool:
+    """Whether --output is a folder, to hold a label file for each recording."""
+    path = Path(destination or "-")
+    named_as_folder = bool(destination) and (path.is_dir() or str(destination).endswith(("/", os.sep)))
+    if not form.one_recording:
+        if named_as_folder:
+            raise BhavaError(f"--output names a folder, but {form} output is one file. Name the file.")
+        return False
+    named_as_file = path == Path("-") or path.exists() or path.suffix.lower() == form.suffix.lower()
+    if not alone and named_as_file and not named_as_folder:
+        raise BhavaError(f"A {form} file holds one recording. For several, give a folder with --output.")
+    return named_as_folder or not alone
 
-    def write(self, result: "Result") -> None:
-        if result.status != "error" or not self._form.one_recording:
-            sys.stdout.write(self._form.render(result, self._labels, colour=sys.stdout.isatty()))
-            sys.stdout.flush()
 
-    def close(self) -> None:
-        pass
-
-
-def _check_call(inputs: list[str], form: Format, output: Path | None, *, alone: bool, resume: bool) -> None:
+def _check_call(inputs: list[str], form: Format, output: Path | None, *, resume: bool) -> None:
     if resume and not (output and form is Format.JSONL):
         raise BhavaError("--resume needs a JSON Lines file to go on from: add --output results.jsonl.")
-    if form.one_recording and not alone and (output is None or output.is_file()):
-        raise BhavaError(f"A {form} file holds one recording. For several, give a folder with --output.")
-    if inputs.count("-") > 1 or ("-" in inputs and sys.stdin.isatty()):
+    if inputs.count("-") > 1 or ("-" in inputs and (sys.stdin is None or sys.stdin.isatty())):
         raise BhavaError("- stands for one recording piped to stdin.")
-
-
-def _sink(
-    inputs: list[str], form: Format, output: Path | None, labels: list[str], alone: bool, resume: bool
-) -> "_Stdout | RecordFile | TimelineFiles":
-    from bhava.reports.output import RecordFile, TimelineFiles
-
-    if output is None:
-        return _Stdout(form, labels)
-    if form.one_recording:
-        return TimelineFiles(output, form, None if alone and not output.is_dir() else inputs)
-    file = RecordFile(output, form, labels, resume=resume)
-    if file.kept:
-        say(one_line(f"The earlier {output} is now {file.kept}."))
-    return file
 
 
 def _unfinished(sources: Iterable["Source"], finished: dict[str, str]) -> Iterator["Source"]:

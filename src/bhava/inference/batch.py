@@ -41,11 +41,15 @@ def predict_one(
     try:
         if is_folder(source) and os.access(str(source), os.R_OK):
             raise BhavaError("The folder holds no audio or video files.")
-        audio = sys.stdin.buffer if name == STDIN else source
+        audio = sys.stdin.buffer if isinstance(source, str) and source == STDIN else source
         recording = Recording(audio, pipeline.model.spec.front_end.rate, name=name)
         return pipeline.run(recording, jobs=jobs, watch=watch, alone=alone)
     except BhavaError as error:
-        return Result(file=name, status="error", model=pipeline.model.id, error=str(error))
+        return failure(pipeline, name, str(error))
+
+
+def failure(pipeline: Pipeline, name: str | None, cause: str) -> Result:
+    return Result(file=name, status="error", model=pipeline.model.id, error=cause)
 
 
 def predict_all(

@@ -26,6 +26,10 @@ class Model:
         shapes = {given.name: given.shape for given in self._session.get_inputs()}
         self._no_shift = np.zeros(shapes["voice"][-1], np.float32) if "voice" in shapes else None
 
+    def __reduce__(self) -> tuple[type[Self], tuple[Spec, bytes]]:
+        """A session cannot be pickled, so another process opens its own."""
+        return type(self), (self.spec, self.graph)
+
     @classmethod
     def load(cls, folder: Path) -> Self:
         spec, graph = read_folder(folder)
@@ -34,11 +38,7 @@ class Model:
             actual = model._reference_logits()
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise ModelError(f"The model in {folder} is damaged: it does not run ({error}).") from error
-        expected = np.array([spec.reference.get(label, np.nan) for label in spec.labels])
-        # int8 arithmetic rounds differently from one processor to the next.
-        if actual.shape != expected.shape or not np.abs(actual - expected).max() <= 0.02 + 0.1 * np.ptp(
-            expected
-        ):
+        if not _is_reference(actual, spec):
             raise ModelError(
                 f"The model in {folder} is damaged: it does not give its reference output. "
                 f"Were the labels or the front end in {SPEC_FILE} edited?"
@@ -68,6 +68,17 @@ class Model:
 
     def _reference_logits(self) -> Floats:
         return self.run(reference_signal(self.spec.front_end.rate))[0]
+
+
+def _is_reference(actual: Floats, spec: Spec) -> bool:
+    if set(spec.reference) != set(spec.labels) or actual.shape != (len(spec.labels),):
+        return False
+    as_labelled = np.array([spec.reference[label] for label in spec.labels])
+    as_saved = np.array(list(spec.reference.values()))
+    # int8 arithmetic rounds differently from one processor to the next.
+    close = np.abs(actual - as_labelled).max() <= 0.02 + 0.1 * np.ptp(as_labelled)
+    # That allowance would hide a swap of two labels whose logits are near each other.
+    return bool(close and np.linalg.norm(actual - as_labelled) <= np.linalg.norm(actual - as_saved))
 
 
 def reference_signal(rate: int) -> Floats:

@@ -87,5 +87,7 @@ def load(folder: str | os.PathLike[str] | None = None) -> Recognizer:
 
 
 def _several(inputs: Iterable[Source] | Source) -> Iterable[Source]:
-    one = isinstance(inputs, str | bytes) or hasattr(inputs, "read") or hasattr(inputs, "dtype")
+    one = isinstance(inputs, str | bytes | bytearray | memoryview) or any(
+        hasattr(inputs, name) for name in ("read", "dtype")
+    )
     return inputs if isinstance(inputs, Iterable) and not one else [inputs]  # type: ignore[list-item, return-value]

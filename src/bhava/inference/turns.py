@@ -2,6 +2,8 @@
 
 import math
 import os
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path, PurePath, PureWindowsPath
@@ -15,6 +17,14 @@ __all__ = ["Turn", "TurnTable", "Turns"]
 
 Turns = str | os.PathLike[str] | Iterable[Turn]
 
+# The file's and the speaker's names may hold spaces, so the fields are told by their form, not their place.
+_NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
+_LINE = re.compile(
+    rf"SPEAKER (?P<file>.+?) \S+ (?P<start>{_NUMBER}) (?P<length>{_NUMBER}) (?!{_NUMBER} )\S+ \S+ "
+    rf"(?P<speaker>.+?)(?: (?:<?NA>?|\d?\.\d+))?(?: <?NA>?)?",
+    re.IGNORECASE,
+)
+_LONGEST_LINE = 2000
 _MAX_AT_ONCE = 64  # each open turn has a detector of its own
 
 
@@ -39,28 +49,24 @@ class TurnTable:
     def parse(cls, text: str, origin: str = "the RTTM") -> "TurnTable":
         recordings = defaultdict(list)
         for number, line in enumerate(text.splitlines(), 1):
-            fields = line.split()
-            if not fields or fields[0].upper() != "SPEAKER":
+            line = line.strip("\ufeff \t")  # joined files keep a byte order mark each
+            if line[:7].upper() != "SPEAKER":
                 continue
             try:
-                start, length = (float(field.replace(",", ".")) for field in fields[3:5])
-                # A name with spaces runs on to the two closing fields.
-                turn = Turn(start, start + length, " ".join([fields[7], *fields[8:-2]]))
-                _check(turn)
-            except (ValueError, IndexError):
+                name, turn = _parse_line(line)
+            except ValueError:
                 raise BhavaError(
                     f"Line {number} of {origin} is not a turn: expected "
                     "`SPEAKER file 1 start duration <NA> <NA> name <NA> <NA>`, with times from 0 in seconds."
                 ) from None
-            name = PureWindowsPath(fields[1])
-            recordings[name.stem if has_audio_suffix(name) else name.name].append(turn)
+            recordings[name].append(turn)
         if not recordings:
             raise BhavaError(f"There is no SPEAKER line in {origin}: turns must be in RTTM format.")
         return cls(recordings)
 
     def find(self, file: str | None, *, alone: bool) -> list[Turn]:
         """The turns of one file. Given `alone`, a table of one recording fits whatever the file is called."""
-        name = PurePath(file or "").stem
+        name = _key(PurePath(file or "").stem)
         if name in self._recordings:
             return self._recordings[name]
         if len(self._recordings) == 1 and (alone or "" in self._recordings):
@@ -69,6 +75,22 @@ class TurnTable:
         raise BhavaError(
             f"The turns name no recording {name!r}, only: {known}. The RTTM's second field must match."
         )
+
+
+def _parse_line(line: str) -> tuple[str, Turn]:
+    fields = _LINE.fullmatch(" ".join(line.split())) if len(line) <= _LONGEST_LINE else None
+    if not fields:
+        raise ValueError(line)
+    start, length = (float(fields[name].replace(",", ".")) for name in ("start", "length"))
+    turn = Turn(start, start + length, fields["speaker"])
+    _check(turn)
+    file = PureWindowsPath(fields["file"])
+    return _key(file.stem if has_audio_suffix(file) else file.name), turn
+
+
+def _key(name: str) -> str:
+    """Diarisers write a file's spaces as underscores, and macOS decomposes its accents."""
+    return unicodedata.normalize("NFC", name).replace(" ", "_")
 
 
 def _check(turn: Turn) -> None:

@@ -23,10 +23,11 @@ def vtt(result: Result) -> str:
 
 
 def audacity(result: Result) -> str:
-    return "".join(
-        f"{segment.start:.3f}\t{segment.end:.3f}\t{': '.join(filter(None, [who(segment), _caption(segment)]))}\n"
-        for segment in result.segments
-    )
+    lines = []
+    for segment in result.segments:
+        text = ": ".join(filter(None, [who(segment), _caption(segment)]))
+        lines.append(f"{segment.start:.3f}\t{segment.end:.3f}\t{text}\n")
+    return "".join(lines)
 
 
 def textgrid(result: Result) -> str:
