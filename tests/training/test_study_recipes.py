@@ -215,7 +215,7 @@ def test_an_encoder_in_parts_is_the_checkpoints_own(name, vowels, tmp_path, hear
         given = network.lower[0][0](features)
     else:
         given = torch.nn.functional.pad((features[..., 0] - features.mean()) / features.std(), (200, 200))
-    expected = network.upper[-1][-1](own(given).last_hidden_state).mean(1)
+    expected = network.upper[-1][1](own(given).last_hidden_state).mean(1)
     torch.testing.assert_close(network(features)["logits"], expected, atol=1e-3, rtol=0)
 
 

@@ -156,7 +156,7 @@ def run_trials(trials: Sequence[Trial], ray: str | None = None) -> list[str]:
     if ray and waiting:
         from bhava.inference.cluster import cluster_map
 
-        outcomes = cluster_map(ray, attempt, waiting)
+        outcomes = cluster_map(ray, attempt, waiting, lost=lambda trial, cause: (trial, cause))
     failures = []
     for count, (trial, outcome) in enumerate(outcomes, 1):
         if isinstance(outcome, Run):

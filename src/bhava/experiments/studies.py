@@ -8,17 +8,16 @@ import msgspec
 
 from bhava.files import RESOURCES
 from bhava.training.recipe import Recipe, load_recipe
-from bhava.training.settings import Settings
 
 Change = dict[str, Any]  # laid over a recipe's tables
 
 
-class Row(Settings, frozen=True):
+class Row(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: str  # of a variant, or of a recipe
     paper: dict[str, float] = {}  # in percent
 
 
-class Table(Settings, frozen=True, kw_only=True):
+class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     title: str
     note: str = ""
     corpus: str
@@ -28,12 +27,12 @@ class Table(Settings, frozen=True, kw_only=True):
     plots: bool = False  # draw each row's curves and confusion matrix
 
 
-class Variant(Settings, frozen=True):
+class Variant(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     recipe: str
     change: Change
 
 
-class Study(Settings, frozen=True, kw_only=True):
+class Study(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     title: str
     citation: str
     figures: list[str]

@@ -59,4 +59,5 @@ class FrontEnd(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             return samples
         samples = samples - samples.mean()
         size = samples.std() / RMS if self.gain == "rms" else np.abs(samples).max()
-        return samples / np.float32(max(size, 1e-12))
+        levelled: Floats = samples / np.float32(max(size, 1e-12))
+        return levelled

@@ -79,7 +79,7 @@ class Mfcc(Spectral, frozen=True, tag="mfcc"):
         orders = [cepstra(decibels(power), self.coefficients)]
         for _ in range(self.deltas):
             orders.append(deltas(orders[-1]))
-        values, heard = np.hstack(orders), power.any(axis=1)
+        values, heard = np.hstack(orders), power.max(axis=1) > 0
         if self.normalise == "none":
             return values
         # A window's padding is left out of the statistics, and comes out as zeros.
@@ -89,7 +89,7 @@ class Mfcc(Spectral, frozen=True, tag="mfcc"):
 
 
 class Acoustic(Kind, frozen=True, tag="acoustic"):
-    """One frame of 180 values that sum up a piece: cepstra, pitch, energy, voice quality and spectral shape."""
+    """One frame of 180 values for a piece: cepstra, pitch, energy, voice quality and spectral shape."""
 
     def compute(self, samples: Floats, rate: int) -> Floats:
         from bhava.features.acoustic import acoustic_vector  # other models need not load the pitch tracker

@@ -97,7 +97,7 @@ def details(done: Sequence[Standing], where: str = "") -> list[Card]:
             minor=True,
         ),
         Card(
-            f"Are the explanations true?{where and ' (' + where.lstrip(': ') + ')'}",
+            f"Faithfulness of explanations{where}",
             tables.faithfulness(done),
             "A fall is the probability that the answer loses when the top fifth of the speech, or a random "
             "fifth, is cut out. Entropy is 1 for even attention and 0 for a single frame.",
@@ -105,7 +105,7 @@ def details(done: Sequence[Standing], where: str = "") -> list[Card]:
         Card(
             f"Generated clips{where}",
             tables.generated(done),
-            "The share whose label a linear classifier of real clips recognises; then the least distance to a "
+            "The share whose label a linear classifier of real clips finds; then the least distance to a "
             "real clip, and the mean distance to the nearest generated one. 1 is as far as real clips lie "
             "from their nearest neighbours, and 0 a copy.",
         ),

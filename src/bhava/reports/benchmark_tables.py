@@ -111,7 +111,9 @@ def robustness(standings: Sequence[Standing]) -> Sheet:
 
 def faithfulness(standings: Sequence[Standing]) -> Sheet:
     return _means(
-        standings, _FAITHFULNESS, lambda run, name: run.probes and getattr(run.probes.faithfulness, name)
+        standings,
+        _FAITHFULNESS,
+        lambda run, name: getattr(run.probes.faithfulness, name) if run.probes else None,
     )
 
 

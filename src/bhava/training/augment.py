@@ -19,7 +19,7 @@ _HOP = 0.008  # seconds, in the phase vocoder
 
 
 class Wgan(Settings, frozen=True):
-    """Feature matrices from a class-conditional WGAN-GP, which learns from the clips that the network will."""
+    """Feature matrices from a class-conditional WGAN-GP, which sees only the training clips."""
 
     share: Annotated[float, msgspec.Meta(gt=0, le=10)] = 0.5  # generated rows to each real one
     steps: Count = 2  # of the generator, for each epoch of the schedule

@@ -107,7 +107,7 @@ class FittedClassical(Fitted):
             ]
         )
         del graph.input[:], graph.output[:], model.opset_import[:]
-        shape = ["batch", 1, len(self.centre)]
+        shape: list[str | int] = ["batch", 1, len(self.centre)]
         graph.input.append(helper.make_tensor_value_info("features", TensorProto.FLOAT, shape))
         graph.output.append(helper.make_tensor_value_info("logits", TensorProto.FLOAT, ["batch", len(bias)]))
         model.opset_import.extend([helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 1)])

@@ -19,7 +19,7 @@ def glorot(layer: Layer) -> Layer:
 
 
 def full_precision(like: Tensor) -> torch.autocast:
-    """For layers so small that casting costs more than it saves, and for those that half floats would hurt."""
+    """For layers so small that casting costs more than it saves, or that half floats would hurt."""
     return torch.autocast(like.device.type, enabled=False)
 
 

@@ -141,7 +141,8 @@ def cropped(arrays: list[Floats], random: np.random.Generator) -> Floats:
 @torch.no_grad()
 def predict(network: nn.Module, given: Rows) -> Floats:
     """Logits, batching only the rows that have exactly the same length."""
-    device, logits = next(network.parameters()).device, {}
+    device = next(network.parameters()).device
+    logits: dict[int, Floats] = {}
     shapes = given.shapes
     for _, group in groupby(sorted(range(len(given)), key=shapes.__getitem__), shapes.__getitem__):
         rows = list(group)

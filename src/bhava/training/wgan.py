@@ -18,7 +18,7 @@ from bhava.training.rows import Rows
 from bhava.training.storage import Shelf
 
 _NOISE = 32  # values for a whole sample, and as many again for each eighth frame
-_BATCH = 64
+_BATCH = 32
 _ROUND = 10  # generator steps to an epoch of the loop
 _EXAMINED = 512  # rows of each kind
 
@@ -46,14 +46,19 @@ def with_generated(real: Rows, task: Task) -> tuple[Rows, dict[str, float]]:
 
 
 class Generator(nn.Module):
-    """It learns how clips differ from their label's mean, which leaves its few steps for the hard part."""
+    """It learns only the pattern by which a clip differs from its label's mean.
+
+    The size of that difference is the label's own. Left free, it overshoots for hundreds of steps.
+    """
 
     means: Tensor
+    deviations: Tensor
 
-    def __init__(self, width: int, means: Tensor) -> None:
+    def __init__(self, width: int, means: Tensor, deviations: Tensor) -> None:
         super().__init__()
         labels, self.frames, values = means.shape
         self.register_buffer("means", means)
+        self.register_buffer("deviations", deviations)
         self.label = nn.Embedding(labels, _NOISE)
         self.start = nn.Linear(2 * _NOISE, width * -(-self.frames // 8))
         self.width, self.layers = width, nn.Sequential()
@@ -61,14 +66,16 @@ class Generator(nn.Module):
             self.layers.extend(
                 [nn.Upsample(scale_factor=2), nn.Conv1d(inputs, width, 5, padding=2), nn.ReLU()]
             )
-        self.layers.append(nn.Conv1d(width, values, 3, padding=1))
+        self.finish = nn.Conv1d(width + values, values, 3, padding=1)
 
     def forward(self, truth: Tensor) -> Tensor:
-        label = self.label(truth)
+        label, means = self.label(truth), self.means[truth]
         coarse = self.start(torch.cat([label, torch.randn_like(label)], 1)).unflatten(1, (self.width, -1))
         local = torch.randn(len(truth), _NOISE, coarse.shape[2], device=truth.device)
-        change: Tensor = self.layers(torch.cat([coarse, local], 1))[..., : self.frames]
-        return self.means[truth] + change.transpose(1, 2)
+        course = self.layers(torch.cat([coarse, local], 1))[..., : self.frames]
+        pattern = self.finish(torch.cat([course, torch.randn_like(means).transpose(1, 2)], 1)).transpose(1, 2)
+        made: Tensor = means + self.deviations[truth] * pattern / pattern.square().mean((1, 2), True).sqrt()
+        return made
 
 
 class Critic(nn.Module):
@@ -97,10 +104,13 @@ class Gan(nn.Module):
         centre, spread = real.statistics()
         self.register_buffer("centre", torch.from_numpy(centre))
         self.register_buffer("spread", torch.from_numpy(spread))
-        means = np.zeros((labels, *real[0].shape), np.float32)
-        for index, clips in enumerate(np.bincount(real.truth)[real.truth]):
-            means[real.truth[index]] += (real[index] - centre) / spread / np.float32(clips)
-        self.generator = Generator(settings.width, torch.from_numpy(means))
+        means, squares = torch.zeros(2, labels, *real[0].shape)
+        clips = np.bincount(real.truth).tolist()
+        for index, label in enumerate(real.truth):
+            row = torch.from_numpy((real[index] - centre) / spread)
+            means[label] += row / clips[label]
+            squares[label] += row.square() / clips[label]
+        self.generator = Generator(settings.width, means.clone(), (squares - means.square()).clamp(0).sqrt())
         self.critic = Critic(settings.width, *means.shape)
         self.penalty = settings.penalty
 

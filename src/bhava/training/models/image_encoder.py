@@ -36,7 +36,7 @@ class ImageEncoder(Pretrained, frozen=True):
         if encoder.config.model_type == "swin":  # a layer is a stage, and each halves the grid
             side = encoder.config.image_size // encoder.config.patch_size
             layers = [First(stage, (-(-side // 2**at),) * 2) for at, stage in enumerate(found)]
-        head = _Head(encoder.layernorm, self.new_head(len(encoder.layernorm.weight), labels))
+        head = nn.Sequential(encoder.layernorm, self.new_head(len(encoder.layernorm.weight), labels), _Pool())
         return (
             nn.Sequential(_Picture(self, encoder.config.image_size), First(encoder.embeddings)),
             layers,
@@ -59,9 +59,9 @@ class _Picture(nn.Module):
         return (grey - self.mean) / self.deviation
 
 
-class _Head(nn.Sequential):
-    def forward(self, states: Tensor) -> Outputs:
-        return {"logits": super().forward(states).mean(1)}
+class _Pool(nn.Module):
+    def forward(self, logits: Tensor) -> Outputs:
+        return {"logits": logits.mean(1)}
 
 
 FAMILY = ImageEncoder

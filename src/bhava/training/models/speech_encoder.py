@@ -40,7 +40,7 @@ class SpeechEncoder(Pretrained, frozen=True):
         # The large models normalise after the last layer, and the base ones before the first.
         norms = [encoder.encoder.layer_norm, nn.Identity()]
         before, after = reversed(norms) if encoder.config.do_stable_layer_norm else norms
-        head = _Head(after, self.new_head(encoder.config.hidden_size, labels))
+        head = nn.Sequential(after, self.new_head(encoder.config.hidden_size, labels), _Pool())
         return _Stem(encoder, before), [First(layer) for layer in encoder.encoder.layers], head
 
 
@@ -60,9 +60,9 @@ class _Stem(nn.Module):
         return placed
 
 
-class _Head(nn.Sequential):
-    def forward(self, states: Tensor) -> Outputs:
-        return pooled(super().forward(states))
+class _Pool(nn.Module):
+    def forward(self, logits: Tensor) -> Outputs:
+        return pooled(logits)
 
 
 FAMILY = SpeechEncoder
