@@ -80,7 +80,7 @@ class Trial:
         run, fold = read_run(self.path), self.split.folds[0]
         if run.data_digest != self.source.digest or run.clips != fold.test.tolist():
             cause = "other data"
-        elif _plain(msgspec.convert(run.recipe, Recipe)) != _plain(self.recipe):
+        elif _plain(run.recipe) != _plain(msgspec.to_builtins(self.recipe)):
             cause = "other settings"
         else:
             return run.epoch_cap is None or (self.epoch_cap is not None and run.epoch_cap >= self.epoch_cap)
@@ -176,6 +176,10 @@ def _only(split: Split, fold: Fold) -> Split:
     return Split(split.protocol, [fold], split.unseen_speakers)
 
 
-def _plain(recipe: Recipe) -> tuple[object, ...]:
-    """Without its prose, and with the family's defaults filled in."""
-    return recipe.family, msgspec.structs.replace(recipe, description="", model={}, seed=0)
+def _plain(settings: object) -> object:
+    """A recipe without its prose, and with all defaults filled in. None if this release cannot train it."""
+    try:
+        recipe = msgspec.convert(settings, Recipe)
+        return recipe.family, msgspec.structs.replace(recipe, description="", model={}, seed=0)
+    except (msgspec.ValidationError, BhavaError):
+        return None
