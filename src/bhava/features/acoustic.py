@@ -45,7 +45,7 @@ def _pitch(track: Floats) -> tuple[float, ...]:
     if not np.isfinite(moves).any():
         return (0.0,) * 5
     low, high = np.quantile(voiced, [0.1, 0.9])
-    return voiced.mean(), voiced.std(), float(high - low), np.nanmean(moves), len(voiced) / len(track)
+    return voiced.mean(), voiced.std(), float(high - low), float(np.nanmean(moves)), len(voiced) / len(track)
 
 
 def _energy(sizes: Floats) -> tuple[float, ...]:
