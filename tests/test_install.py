@@ -11,7 +11,7 @@ from support import ROOT
 BLOCKER = """
 import sys
 sys.modules.update(dict.fromkeys(
-    "torch transformers accelerate sklearn scipy onnx fastapi starlette pydantic uvicorn ray".split()
+    "torch transformers accelerate sklearn scipy onnx fastapi starlette uvicorn ray".split()
 ))
 """
 

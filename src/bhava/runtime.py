@@ -1,12 +1,13 @@
 """ONNX Runtime, set up once: no telemetry, and one thread a call."""
 
 import os
+from typing import TypeAlias
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library is imported
 
 import onnxruntime
 
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 
 
 def open_session(graph: bytes, weights: dict[str, object] | None = None) -> Session:

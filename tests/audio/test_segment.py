@@ -86,7 +86,7 @@ def test_a_piece_is_given_within_the_look_ahead(speech_samples, unbroken):
 def test_unbroken_speech_is_covered_with_no_scrap(unbroken, seconds):
     spans = times(cut(np.r_[unbroken[: round(seconds * RATE)], np.zeros(RATE)]))
     assert spans[0][0] < 0.1 and spans[-1][1] > seconds - 0.05
-    assert all(before[1] == after[0] for before, after in pairwise(spans))
+    assert all(0 <= after[0] - before[1] < 0.001 for before, after in pairwise(spans))
     assert all(0.35 < end - start <= LONGEST for start, end in spans)
 
 
@@ -118,6 +118,11 @@ def test_hard_voices_are_found(speech_samples, voice):
     samples = VOICES[voice](speech_samples)
     spoken = 0.72 * len(samples) / RATE  # the rest is pauses
     assert sum(end - start for start, end in times(cut(samples))) > 0.75 * spoken
+
+
+def test_padding_is_left_out_of_the_piece(unbroken):
+    (piece,) = cut(np.pad(unbroken[320 : 2 * RATE], 20_000))
+    assert piece.start == 20_000 / RATE
 
 
 def test_a_recording_of_one_word_is_speech(speech_samples):

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import time
 
+import psutil
 import pytest
 from support import BHAVA, write_audio
 
@@ -29,8 +30,6 @@ def archive(tmp_path_factory, speech_samples):
 
 
 def busy_workers():
-    import psutil  # Ray brings it
-
     # This process namespace holds nothing but the cluster and these checks.
     return [
         process for process in psutil.process_iter(["name"]) if process.info["name"].startswith("ray::_run")
@@ -59,6 +58,10 @@ def test_a_wrong_address_is_refused_before_the_output_is_touched(run_cli, speech
     assert done.returncode == 2
     assert f"No Ray cluster can be joined at {address}" in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_auto_finds_the_cluster(run_cli, speech):
+    assert run_cli("predict", speech, "--ray", "auto").stdout == run_cli("predict", speech).stdout
 
 
 def test_a_port_that_is_not_rays_is_refused(run_cli, speech):

@@ -96,6 +96,12 @@ class SpeechCutter(Cutter):
             return None
         return self._piece(self._sample(self._start), self._sample(self._spoken_until))
 
+    def _piece(self, start: int, end: int) -> Piece | None:
+        """Leaves out digital silence at the start, so that padding a clip adds nothing to its piece."""
+        sizes = np.abs(self._held[start - self._dropped : end - self._dropped])
+        silent = np.argmax(sizes >= 1e-4 * sizes.max()) // sizes.shape[1] if sizes.size else 0
+        return super()._piece(start + int(silent), end)
+
     def _advance(self, block: Floats, last: bool) -> list[Span]:
         spans = [self._step(frame) for frame in self._detector.push(block, last=last)]
         if last:

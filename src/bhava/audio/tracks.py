@@ -60,7 +60,8 @@ class Tracks:
         self._heard += len(block)
         while self._coming and self._coming[0].start * self._rate < self._heard:
             self._begin(self._coming.popleft())
-        pieces, still_open = [], []
+        pieces: list[Piece] = []
+        still_open = []
         for track in self._open:
             start, end = (
                 round(min(at * self._rate, self._heard + 1)) for at in (track.turn.start, track.turn.end)

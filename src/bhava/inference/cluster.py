@@ -129,7 +129,7 @@ def _results(
     with _connected(address):
         remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_run)
         # In a tuple, a reference reaches the worker as it is, and is fetched only the first time.
-        shipped = (ray.put(ray.cloudpickle.dumps(work)),)
+        shipped = (ray.put(ray.cloudpickle.dumps(work)),)  # type: ignore[no-untyped-call]
         queue: deque[_Task] = deque()
         running: dict[Any, _Task] = {}
         items = iter(items)

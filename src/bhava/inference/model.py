@@ -85,4 +85,5 @@ def reference_signal(rate: int) -> Floats:
     """Half a second of a buzzy, rising vowel. Part of the folder format: it must never change."""
     time = np.arange(rate // 2) / rate
     sawtooth = (140 * time + 61 * time**2 + 0.013) % 1 - 0.5
-    return (sawtooth * (0.1 + np.sin(2 * np.pi * time) ** 2) / 2).astype(np.float32)
+    signal: Floats = (sawtooth * (0.1 + np.sin(2 * np.pi * time) ** 2) / 2).astype(np.float32)
+    return signal

@@ -90,4 +90,4 @@ def _several(inputs: Iterable[Source] | Source) -> Iterable[Source]:
     one = isinstance(inputs, str | bytes | bytearray | memoryview) or any(
         hasattr(inputs, name) for name in ("read", "dtype")
     )
-    return inputs if isinstance(inputs, Iterable) and not one else [inputs]  # type: ignore[list-item, return-value]
+    return inputs if isinstance(inputs, Iterable) and not one else [inputs]  # type: ignore[list-item]

@@ -23,7 +23,7 @@ def csv_rows(result: Result, labels: Sequence[str]) -> str:
     """A row for each segment, or one row for a file that has none."""
     head = [result.file, result.status, result.duration, result.label, result.confidence]
     tail = [result.model, " ".join(warning.message for warning in result.warnings), result.error]
-    middles = [
+    middles: list[Sequence[object]] = [
         [
             *(getattr(segment, column) for column in _SEGMENT_COLUMNS),
             *(segment.scores[name] for name in labels),
