@@ -13,6 +13,14 @@ from bhava.files import write_whole
 from bhava.training.family import History
 
 
+def finished(path: Path) -> bool:
+    """Whether the training that writes this checkpoint has ended, so that nothing need be prepared for it."""
+    if not path.exists():
+        return False
+    with safe_open(path, "pt") as file:
+        return bool(json.loads(file.metadata()["finished"]))
+
+
 class Checkpoint:
     """Restores the network and optimiser from `path`, if an earlier run got that far."""
 
@@ -32,7 +40,8 @@ class Checkpoint:
             for part, named in parts.items()
             for name, tensor in named.items()
         }
-        write_whole(self._path, save(tensors, {"history": json.dumps(self.history)}))
+        notes = {"history": json.dumps(self.history), "finished": json.dumps(finished)}
+        write_whole(self._path, save(tensors, notes))
 
     def _restore(self) -> None:
         parts: dict[str, dict[str, Tensor]] = defaultdict(dict)

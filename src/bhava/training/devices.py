@@ -22,6 +22,7 @@ def accelerator() -> Accelerator:
     precision = "no"
     if torch.cuda.is_available():
         precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it compiles a kernel for every new length
     return Accelerator(
         cpu=processes().device.type == "cpu",
         mixed_precision=precision,

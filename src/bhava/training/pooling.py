@@ -27,8 +27,8 @@ class PooledHead(nn.Module):
             mean = frames.mean(1, keepdim=True)
             squares = (frames - mean) * (frames - mean) + 1e-8
             deviation = squares.mean(1, keepdim=True).sqrt()
-            # A deviation is the mean of its frames' squares over itself, so it too is a sum over frames.
-            terms = torch.cat([frames, squares / deviation], dim=2)
+            # These terms average to the deviation exactly, and each moves as its frame would move it.
+            terms = torch.cat([frames, (squares / deviation + deviation) / 2], dim=2)
             offset = self.bias if voice is None else (self.bias - voice @ self.weight)[:, None]
             frame_logits = (terms @ self.weight + offset) / frames.shape[1]
         embedding = torch.cat([mean, deviation], dim=2)[:, 0]
@@ -56,17 +56,12 @@ def export_pooled(network: nn.Module, front_end: FrontEnd, embedding: int) -> by
     return quantise(graph, front_end, check="embedding", keep=lambda node: "/head/" in node)
 
 
-def voice_support(
-    encoder: str, labels: list[str], means: Floats, strengths: tuple[float, float] = (1, 1)
-) -> VoiceSupport:
-    """From each label's mean embedding. `strengths` are for varied and for neutral speech."""
+def voice_support(encoder: str, labels: list[str], means: Floats) -> VoiceSupport:
+    """From each label's mean embedding."""
 
-    def baseline(centre: Floats, strength: float) -> Baseline:
-        return Baseline(centre=centre.astype(np.float64).round(5).tolist(), strength=strength)
+    def baseline(centre: Floats) -> Baseline:
+        return Baseline(centre=centre.astype(np.float64).round(5).tolist())
 
     neutral = position("neutral", labels)
-    return VoiceSupport(
-        encoder=encoder,
-        varied=baseline(means.mean(0), strengths[0]),
-        neutral=None if neutral is None else baseline(means[neutral], strengths[1]),
-    )
+    calm = None if neutral is None else baseline(means[neutral])
+    return VoiceSupport(encoder=encoder, varied=baseline(means.mean(0)), neutral=calm)

@@ -8,11 +8,12 @@ import msgspec
 import numpy as np
 
 from bhava.audio.samples import Floats
-from bhava.corpora.dataset import Dataset, speaker_hash
+from bhava.corpora.dataset import Dataset
 from bhava.corpora.read import read_dataset
 from bhava.corpora.splits import check_protocol, make_split
 from bhava.errors import BhavaError, Notice
 from bhava.evaluation.calibration import fit_temperature
+from bhava.evaluation.leaks import speaker_hashes
 from bhava.evaluation.scorecard import Evaluation
 from bhava.files import write_whole
 from bhava.inference.folder import GRAPH_FILE, SPEC_FILE, Training
@@ -50,6 +51,8 @@ def train(
     _check_output(output, overwrite)
     if protocol != NO_PROTOCOL:
         check_protocol(protocol)
+    if processes().num_processes > 1 and processes().is_main_process:
+        say(f"Training in {processes().num_processes} processes")
     examples = Examples(training_data(sources, recipe), recipe.front_end)
     warnings = [*examples.dataset.warnings, *_check_speech(examples)]
     runs = output.with_name(f".{output.name}.unfinished")
@@ -133,9 +136,7 @@ def _record(fitted: Fitted) -> Training:
         recipe=msgspec.to_builtins(fitted.task.recipe),
         sources=[credit for examples in heard for credit in examples.dataset.credits],
         audio=sorted({mark for examples in heard for mark in examples.fingerprints}),
-        speakers=sorted(
-            {mark for examples in heard for clip in examples.clips if (mark := speaker_hash(clip))}
-        ),
+        speakers=speaker_hashes([clip for examples in heard for clip in examples.clips]),
     )
 
 

@@ -17,7 +17,7 @@ from bhava.features.frontend import FrontEnd
 from bhava.features.kinds import WhisperMel
 
 STEP = 0.02  # seconds a frame
-_POSITIONS = 256  # frames: a little more than the longest piece
+POSITIONS = 256  # frames: a little more than the longest piece
 _HEAD = 64
 _WIDTHS = {"tiny": 384, "base": 512, "small": 768, "medium": 1024, "large": 1280}
 
@@ -49,18 +49,18 @@ class Encoder(nn.Module):
 
     def __init__(self, width: int, layers: int, bands: int = 80) -> None:
         super().__init__()
-        self.width = width
+        self.width, self.bands = width, bands
         self.conv1, self.conv2 = nn.Linear(3 * bands, width), nn.Linear(3 * width, width)
-        self.register_buffer("positions", torch.zeros(_POSITIONS, width))
+        self.register_buffer("positions", torch.zeros(POSITIONS, width))
         self.layers = nn.ModuleList(Layer(width) for _ in range(layers))
 
     def stem(self, mel: Tensor) -> Tensor:
-        frames = functional.gelu(self.conv2(_windows(functional.gelu(self.conv1(_windows(mel, 1))), 2)))
-        return frames + self.positions[: frames.shape[1]]
+        return functional.gelu(self.conv2(_windows(functional.gelu(self.conv1(_windows(mel, 1))), 2)))
 
     def forward(self, mel: Tensor) -> list[Tensor]:
         """Each layer's (batch, frames, width)."""
-        outputs = [self.stem(mel)]
+        frames = self.stem(mel)
+        outputs = [frames + self.positions[: frames.shape[1]]]
         for layer in self.layers:
             outputs.append(layer(outputs[-1]))
         return outputs[1:]
@@ -75,7 +75,7 @@ def _windows(frames: Tensor, stride: int) -> Tensor:
 def check_settings(front_end: FrontEnd, layers: tuple[int, int]) -> None:
     if layers[0] > layers[1]:
         raise BhavaError(f"Layers are given as [first, last], not {list(layers)}.")
-    fits = (front_end.window or 0) <= _POSITIONS * STEP * front_end.rate
+    fits = (front_end.window or 0) <= POSITIONS * STEP * front_end.rate
     if not (isinstance(front_end.features, WhisperMel) and front_end.rate == 16_000 and fits):
         raise BhavaError(
             'Whisper needs features of kind "whisper-mel", at 16000 Hz, in windows of at most 5 s.'
@@ -134,7 +134,7 @@ def _weights_file(checkpoint: str) -> str:
 
 
 def _renamed(read: Callable[[str], Tensor], layers: int) -> dict[str, Tensor]:
-    state = {"positions": read("embed_positions.weight")[:_POSITIONS].clone()}
+    state = {"positions": read("embed_positions.weight")[:POSITIONS].clone()}
     for conv in ("conv1", "conv2"):
         state[f"{conv}.weight"] = read(f"{conv}.weight").transpose(1, 2).flatten(1)
         state[f"{conv}.bias"] = read(f"{conv}.bias")

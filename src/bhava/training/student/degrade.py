@@ -25,14 +25,14 @@ class Degrader(nn.Module):
     def forward(self, clean: Tensor) -> Tensor:
         heard = clean = _unit(clean)
         heard = _sometimes(0.45, _unit(_in_room(heard)), heard)
-        heard = _sometimes(0.55, heard + self._background(clean) * _gain(-_uniform(clean, 3, 32)), heard)
+        heard = _sometimes(0.55, heard + self.background(clean) * _gain(-_uniform(clean, 3, 32)), heard)
         heard = _unit(_through_microphone(heard))
         limit = _uniform(heard, 1.5, 5)
         heard = _sometimes(0.1, limit * torch.tanh(heard / limit), heard)
         heard = _sometimes(0.12, _mu_law(heard), heard)
         return _sometimes(0.85, heard, clean)
 
-    def _background(self, speech: Tensor) -> Tensor:
+    def background(self, speech: Tensor) -> Tensor:
         size, length = speech.shape
         starts = torch.randint(len(self.noise), (size, 1), device=speech.device)
         recorded = self.noise[(starts + torch.arange(length, device=speech.device)) % len(self.noise)]

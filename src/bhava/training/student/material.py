@@ -1,0 +1,106 @@
+"""What the student learns from: acted corpora, and ordinary speech that nobody labelled."""
+
+import csv
+import zlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bhava.audio.samples import Floats
+from bhava.corpora.dataset import Dataset
+from bhava.corpora.read import read_dataset
+from bhava.errors import BhavaError
+from bhava.files import read_text
+from bhava.inference.folder import Credit
+from bhava.training.devices import accelerator
+from bhava.training.examples import Examples, Indices
+from bhava.training.family import Task
+from bhava.training.network import cropped, like_lengths
+from bhava.training.settings import Count, Settings, Share
+
+ORDINARY, NEUTRAL = "ordinary", "neutral"
+_VOTE_COLUMNS = {"angry": "A", "disgusted": "D", "fearful": "F", "happy": "H", NEUTRAL: "N", "sad": "S"}
+
+
+class Ordinary(Settings, frozen=True):
+    manifest: str  # with `path`, `speaker` and `source`
+    sources: tuple[Credit, ...]  # the values of `source` to learn from
+    held_out: Share = 0.25  # of its speakers: they set how readily the model says "neutral"
+    neutral: Share = 0.95  # the part of their speech that is to be called so
+
+    def read(self) -> Dataset:
+        names = {source.name for source in self.sources}
+        clips = [
+            c for c in read_dataset([self.manifest], label=NEUTRAL).clips if c.columns.get("source") in names
+        ]
+        if not clips:
+            raise BhavaError(
+                f"{self.manifest} has no clip whose `source` is one of: {', '.join(sorted(names))}."
+            )
+        return Dataset([replace(clip, source=ORDINARY) for clip in clips], list(self.sources))
+
+
+class Material:
+    """The pieces of both kinds of speech, in one numbering."""
+
+    def __init__(self, task: Task, ordinary: Ordinary, repeats: dict[str, Count], votes: str | None) -> None:
+        self.labels = task.examples.labels
+        if NEUTRAL not in self.labels:
+            raise BhavaError(
+                'This family takes each emotion as a shift from "neutral", which the data lacks.'
+            )
+        self.neutral = self.labels.index(NEUTRAL)
+        self.ordinary = Examples(ordinary.read(), task.recipe.front_end)
+        self._pieces = [(task.examples, int(piece)) for piece in task.examples.pieces_of(task.train)]
+        self._pieces += [(self.ordinary, piece) for piece in range(len(self.ordinary))]
+        clips = [examples.clips[examples.clip_of[piece]] for examples, piece in self._pieces]
+        self.seconds = np.array([examples.seconds[piece] for examples, piece in self._pieces])
+        self.corpus = np.array([clip.source for clip in clips])
+        self.truth = np.array([self.labels.index(clip.label) for clip in clips])
+        self.repeats = np.array([repeats.get(clip.source, 1) for clip in clips])
+        drawn = np.array([zlib.crc32((clip.person or "").encode()) / 2**32 for clip in clips])
+        self.held_out = (self.corpus == ORDINARY) & (drawn < ordinary.held_out)
+        self.acted = sorted(set(self.corpus.tolist()) - {ORDINARY})
+        heard = _listener_votes(Path(votes), self.labels) if votes else {}
+        intended = np.eye(len(self.labels), dtype=np.float32)[self.truth]
+        self.votes = np.array(
+            [heard.get(clip.path.stem, row) for clip, row in zip(clips, intended, strict=True)]
+        )
+        self._extract = task.recipe.front_end.extract
+
+    def samples(self, piece: int) -> Floats:
+        examples, index = self._pieces[piece]
+        return examples.samples(index)
+
+    def batches(self, pieces: Indices, size: int, random: np.random.Generator) -> list[Indices]:
+        """One epoch. Small corpora come round more often, and scraps not at all."""
+        pieces = np.repeat(pieces, self.repeats[pieces] * (self.seconds[pieces] >= 0.64))
+        return [pieces[batch] for batch in like_lengths(self.seconds[pieces], size, random)]
+
+    def audio(self, batch: Indices, random: np.random.Generator) -> Tensor:
+        return torch.from_numpy(cropped([self.samples(piece) for piece in batch], random))
+
+    @torch.no_grad()
+    def through(self, network: Callable[[Tensor], Tensor], pieces: Indices) -> Floats:
+        """A row for each piece, heard clean through the model's own front end."""
+        device, rows = accelerator().device, {}
+        for seconds in np.unique(self.seconds[pieces]):
+            alike = pieces[self.seconds[pieces] == seconds]
+            for batch in np.array_split(alike, len(alike) // 64 + 1):
+                mel = torch.from_numpy(np.stack([self._extract(self.samples(piece)) for piece in batch]))
+                rows.update(zip(batch, network(mel.to(device)).float().cpu().numpy(), strict=True))
+        return np.array([rows[piece] for piece in pieces])
+
+
+def _listener_votes(path: Path, labels: list[str]) -> dict[str, Floats]:
+    """Each label's part of the votes in CREMA-D's table. Rows 1xxxxx are for the voice alone."""
+    votes = {}
+    for row in csv.DictReader(read_text(path).splitlines()):
+        if row[""].startswith("1"):
+            counts = np.array([row.get(_VOTE_COLUMNS.get(label, "?"), 0) for label in labels], np.float32)
+            votes[row["fileName"]] = counts / max(counts.sum(), 1)
+    return votes
