@@ -11,14 +11,18 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def read_text(path: Path) -> str:
+    return decode_text(path.read_bytes(), str(path))
+
+
+def decode_text(data: bytes, name: str) -> str:
     """The text of a file in Unicode or, as Excel saves it, Windows-1252."""
     from charset_normalizer import from_bytes  # slow to import, and most commands read no text
 
     # Left to choose among all code pages, it takes "Søren" for "Sřren" and short UTF-8 for Chinese.
-    readings = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS)
+    readings = from_bytes(data, cp_isolation=_ENCODINGS)
     text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if text is None:
-        raise BhavaError(f"{path} is not a text file in an encoding that Bhava reads. Save it as UTF-8.")
+        raise BhavaError(f"{name} is not a text file in an encoding that Bhava reads. Save it as UTF-8.")
     return str(text)
 
 
@@ -29,12 +33,17 @@ def utf8(text: str) -> bytes:
 
 def write_whole(path: Path, content: str | bytes, *, private: bool = False, durable: bool = True) -> None:
     """Write a file so that a kill or a full disk leaves the old content, never a part of the new."""
+    data = utf8(content) if isinstance(content, str) else content
+    if path.exists() and not path.is_file():  # a pipe or a device is written to, never replaced
+        path.write_bytes(data)
+        return
+    path = path.resolve()  # nor is a link
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(8)}.part")
     try:
         draft.touch(0o600 if private else 0o666)
         with draft.open("wb") as file:
-            file.write(utf8(content) if isinstance(content, str) else content)
+            file.write(data)
             if durable:  # even through a power cut
                 file.flush()
                 os.fsync(file.fileno())

@@ -17,7 +17,8 @@ from bhava.errors import AudioError
 File = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
 # With no protocol allowed, a playlist cannot make FFmpeg open another file or a URL.
-_OPTIONS = {"protocol_whitelist": "none", "max_size": "262144"}
+# FFmpeg searches a WAV's samples for hidden formats, which is slow: give it one packet of modest size.
+_OPTIONS = {"protocol_whitelist": "none", "max_size": "32768", "max_probe_packets": "1"}
 _UNKNOWN = "The file is not audio in a known format, or its header is damaged."
 _CUT_MP4 = "The file is an MP4 or M4A whose index is missing or damaged. Was its recording or copy cut short?"
 _KNOWN_STARTS = {

@@ -18,7 +18,7 @@ LONGEST = 4.5  # seconds; pooled statistics drift once a piece is much longer th
 SHORTEST = 0.1
 
 _LEAD, _TAIL = 4, 1  # frames kept around the speech
-_PAUSE = 14  # frames; with the detector's own delay this is all the look-ahead there is: 0.67 s
+_PAUSE = 11  # frames; with the detector's and the resampler's delays, the look-ahead is under 0.7 s
 _ONE_WORD = 48  # frames; a recording this short has no time to give much evidence
 
 

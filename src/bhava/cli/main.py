@@ -57,10 +57,7 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in commands:
-        try:  # WIP
-            app.command(name)(getattr(import_module(f"bhava.cli.{name}"), name))
-        except ModuleNotFoundError:  # WIP
-            pass
+        app.command(name)(getattr(import_module(f"bhava.cli.{name}"), name))
     return app
 
 

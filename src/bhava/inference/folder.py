@@ -81,7 +81,7 @@ def decode_versioned(data: bytes, kind: type[Stored], newest: int, what: str) ->
         version = msgspec.json.decode(data, type=_Versioned).format
         if version <= newest:
             return msgspec.json.decode(data, type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise ModelError(f"{what} is damaged or of another kind: {error}.") from error
     raise ModelError(
         f"{what} has the newer format {version}; this Bhava reads up to {newest}. Upgrade Bhava."

@@ -51,7 +51,7 @@ class Pipeline:
         self.labels = [model.spec.labels[index] for index in self.chosen]
         self.voice = voice if voice is None or isinstance(voice, Voice) else Voice.load(voice)
         self.shift = self.voice.shift(model) if self.voice else None
-        self._turns = None if turns is None else TurnTable.of(turns)
+        self.turns = None if turns is None else TurnTable.of(turns)
         self._per_channel, self._whole = per_channel, whole
 
     def run(
@@ -65,7 +65,7 @@ class Pipeline:
         self, recording: Recording, *, watch: Watch | None = None, alone: bool = True
     ) -> Iterator[Piece]:
         """`alone` is false for one file among many, whose turns must carry its name."""
-        turns = self._turns.find(recording.name, alone=alone) if self._turns else [Turn()]
+        turns = self.turns.find(recording.name, alone=alone) if self.turns else [Turn()]
         tracks = self.tracks(turns)
         for block in recording:
             if watch:

@@ -56,9 +56,11 @@ class Recognizer:
         **options: Unpack[Options],
     ) -> "Explanation":
         """The result of `predict`, with the evidence for `label` (by default, the predicted one)."""
-        from bhava.inference.explain import explain
+        from bhava.inference.explain import MAX_SECONDS, explain
 
-        return explain(Pipeline(self.model, **options), self._recording(audio, sample_rate), label=label)
+        rate = self.model.spec.front_end.rate
+        recording = Recording(audio, rate, sample_rate=sample_rate, max_seconds=MAX_SECONDS)
+        return explain(Pipeline(self.model, **options), recording, label=label)
 
     def stream(self, sample_rate: float, *, channels: int = 1, **options: Unpack[Options]) -> "Stream":
         """An object that takes live audio in chunks of any size."""

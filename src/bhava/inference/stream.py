@@ -42,7 +42,7 @@ class Stream:
         check_format(sample_rate, channels)
         self._pipeline, self._rate, self._channels = pipeline, sample_rate, channels
         self._resampler = Resampler(sample_rate, pipeline.model.spec.front_end.rate, channels)
-        turns = pipeline._turns
+        turns = pipeline.turns
         self._tracks = pipeline.tracks(turns.find(None, alone=True)) if turns else pipeline.tracks()
         self._heard = self._ticks = 0
         self._due: dict[tuple[int | None, str | None], int] = {}  # each track's next provisional tick

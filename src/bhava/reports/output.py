@@ -23,7 +23,7 @@ def open_sink(
     """Given `roots`, the inputs as they were named, `place` is a folder for label files."""
     if not isinstance(place, Path):
         return RecordStream(place, form, labels)
-    if roots or (form.one_recording and (place.is_file() or not place.exists())):  # a pipe cannot be replaced
+    if form.one_recording:
         return TimelineFiles(place, form, roots)
     return RecordFile(place, form, labels, resume=resume)
 
@@ -84,7 +84,7 @@ class TimelineFiles:
         if self._roots is not None and path.is_file() and path.read_bytes() != content:
             # The user did not name this file: it may be their transcript, subtitles or annotation.
             _set_aside(path, next(spare for spare in _spare_names(path) if not spare.exists()))
-        write_whole(path.resolve(), content, durable=False)
+        write_whole(path, content, durable=False)
 
     def close(self) -> None:
         pass

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, TypeVar
 
-from charset_normalizer import from_bytes
 from fastapi import File, Request, UploadFile
 from starlette.exceptions import HTTPException
 
 from bhava.audio.decode import Recording
 from bhava.audio.samples import Floats, check_duration
+from bhava.files import decode_text
 from bhava.inference.pipeline import Pipeline
 from bhava.inference.turns import TurnTable
 from bhava.inference.voices import Voice
@@ -48,7 +48,7 @@ class Upload:
         if self._voice:
             options["voice"] = Voice.from_bytes(self._read(self._voice, "voice"))
         if self._turns:
-            options["turns"] = TurnTable.parse(str(from_bytes(self._read(self._turns, "turns")).best() or ""))
+            options["turns"] = TurnTable.parse(decode_text(self._read(self._turns, "turns"), "`turns`"))
         return Pipeline(self._service.model, **options)
 
     def _read(self, part: UploadFile, name: str) -> bytes:
