@@ -64,7 +64,7 @@ class Discriminants:
 
     def _by_layer(self, rows: Floats) -> Tensor:
         """(rows, embedding) as (layers, rows, that layer's means and deviations)."""
-        return torch.from_numpy(rows).unflatten(1, (2, self._layers, -1)).permute(2, 0, 1, 3).flatten(2)
+        return torch.from_numpy(rows).reshape(len(rows), 2, self._layers, -1).permute(2, 0, 1, 3).flatten(2)
 
 
 def chunks(rows: Indices) -> Iterator[Indices]:

@@ -49,7 +49,8 @@ class Teacher(nn.Module):
             frames = torch.stack(self.encoder(mel)[self._first - 1 :])
         # Otherwise a frame's place would outweigh its sound, and a few huge frames all the others.
         frames = frames - self.encoder.positions[: frames.shape[2]]
-        return functional.layer_norm(frames, [self.encoder.width]).unflatten(2, (-1, 2)).mean(3)
+        frames = functional.layer_norm(frames, [self.encoder.width])
+        return (frames[:, :, ::2] + frames[:, :, 1::2]) / 2
 
     def calibrate(self, mels: list[Tensor]) -> None:
         means = torch.cat([self.layers(mel).mean(2) for mel in mels], dim=1)

@@ -87,7 +87,8 @@ class Material:
     @torch.no_grad()
     def through(self, network: Callable[[Tensor], Tensor], pieces: Indices) -> Floats:
         """A row for each piece, heard clean through the model's own front end."""
-        device, rows = accelerator().device, {}
+        device = accelerator().device
+        rows: dict[int, Floats] = {}
         for seconds in np.unique(self.seconds[pieces]):
             alike = pieces[self.seconds[pieces] == seconds]
             for batch in np.array_split(alike, len(alike) // 64 + 1):
