@@ -25,3 +25,7 @@ class Notice:
 
     code: str
     message: str
+
+    def __post_init__(self) -> None:
+        # It may name a file whose name is in another encoding, which JSON could not hold.
+        object.__setattr__(self, "message", self.message.encode("utf-8", "backslashreplace").decode())

@@ -31,6 +31,23 @@ def utf8(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
+def storable(text: str) -> str:
+    """Text that JSON can hold, though it came from a file name in another encoding."""
+    return utf8(text).decode()
+
+
+def check_writable(path: Path, *, folder: bool = False) -> None:
+    """Refuse an output before the work is done whose result could not be stored in it."""
+    nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+    if nearest == path and path.is_dir() != folder:
+        kinds = "a file. The output must be a folder" if folder else "a folder. Name a file to write"
+        raise BhavaError(f"{path} is {kinds}.")
+    if nearest != path and not nearest.is_dir():
+        raise BhavaError(f"{path} cannot be written: {nearest} is a file, not a folder.")
+    if not os.access(nearest, os.W_OK):
+        raise BhavaError(f"{path} cannot be written: there is no permission to change {nearest}.")
+
+
 def write_whole(path: Path, content: str | bytes, *, private: bool = False, durable: bool = True) -> None:
     """Write a file so that a kill or a full disk leaves the old content, never a part of the new."""
     data = utf8(content) if isinstance(content, str) else content

@@ -3,6 +3,8 @@
 import unicodedata
 from collections.abc import Sequence
 
+from bhava.files import storable
+
 UNCERTAIN = "uncertain"
 
 _SPELLINGS = {
@@ -21,7 +23,7 @@ _USUAL = {other: label for label, others in _SPELLINGS.items() for other in othe
 
 def canonical(label: str) -> str:
     """Fold case, spacing and the forms of one English word, so that "Anger" and "angry " are one label."""
-    plain = " ".join(unicodedata.normalize("NFC", label).lower().split())
+    plain = " ".join(unicodedata.normalize("NFC", storable(label)).lower().split())
     return _USUAL.get(plain, plain)
 
 

@@ -156,6 +156,8 @@ def test_never_overwrites_unasked_and_keeps_other_files(words, probe_recipe, tmp
         ("[schedule]", "[shedule]", "shedule"),
         ("epochs = 6", "epochs = 0", "epochs"),
         ("bilstm-attention", "bilstm", "bilstm-attention"),
+        ("0.02", "inf", "finite"),
+        ("[front_end]", 'name = " "\n[front_end]', "name"),
         ("deltas = 0 }", "deltas = 0", "line 5"),
     ],
 )

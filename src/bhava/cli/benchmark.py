@@ -1,31 +1,20 @@
 """`bhava benchmark`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bhava.cli import options as opt
 
-Results = Annotated[
-    Path, typer.Option("--output", "-o", metavar="DIR", help="For the results, and to resume from.")
-]
-Epochs = Annotated[int | None, typer.Option(metavar="N", min=1, help="A cap, for recipes that have epochs.")]
-Folds = Annotated[int | None, typer.Option(metavar="N", min=1, help="Run only the first N folds.")]
-
 
 def benchmark(
-    data: Annotated[
-        list[Path], typer.Argument(metavar="DATA...", help="Corpus folders, label folders or manifests.")
-    ],
-    output: Results,
+    data: opt.Data,
+    output: opt.Results,
     recipes: Annotated[str, typer.Option(metavar="A,B", help="Names or TOML files.")] = "fast,svm",
-    protocol: Annotated[
-        str, typer.Option(metavar="NAME", help="How test clips are held out.")
-    ] = "speaker-folds",
+    protocol: opt.Protocol = "speaker-folds",
     seeds: Annotated[int, typer.Option(metavar="N", min=1, max=100, help="Fits of each fold.")] = 1,
-    epochs: Epochs = None,
-    folds: Folds = None,
+    epochs: opt.Epochs = None,
+    folds: opt.Folds = None,
     ray: opt.RayAddress = None,
 ) -> None:
     """Compare recipes on the same splits, as a table, CSV, JSON and an HTML report.

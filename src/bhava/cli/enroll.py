@@ -31,5 +31,5 @@ def enroll(
     voice = load(model).enroll([sys.stdin.buffer if name == "-" else name for name in audio], neutral=neutral)
     voice.save(output)
     for warning in voice.warnings:
-        say(one_line(f"warning: {warning.message}"))
+        opt.warn(warning)
     say(one_line(f"Enrolled {voice.seconds:.1f} s of {voice.kind} speech. Use it with --voice {output}"))

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from bhava.cli import options as opt
-from bhava.cli.inspect import Assume, Data, print_json
+from bhava.cli.inspect import print_json
 from bhava.errors import BhavaError
 
 
 def evaluate(
-    data: Data,
+    data: opt.Data,
     model: opt.ModelFolder = None,
     form: opt.Summary = opt.TableOrJson.TABLE,
     report: Annotated[
@@ -23,20 +23,19 @@ def evaluate(
     labels: opt.Labels = None,
     voice: opt.VoiceFile = None,
     whole: opt.Whole = False,
-    assume: Assume = None,
+    assume: opt.Assume = None,
     jobs: opt.Jobs = None,
 ) -> None:
     """Score a model on labelled clips."""
     from bhava.corpora.read import manifest_in, read_dataset
     from bhava.evaluation.evaluate import evaluate as run
     from bhava.files import write_whole
-    from bhava.inference.folder import DEFAULT_MODEL
     from bhava.inference.pipeline import Pipeline
     from bhava.inference.recognizer import load
     from bhava.reports.evaluation import evaluation_html, predictions_csv, print_evaluation
 
     pipeline = Pipeline(load(model).model, labels=labels, voice=voice, whole=whole)
-    inputs = [*data, *(manifest_in(Path(each)) for each in data), *(model or DEFAULT_MODEL).iterdir(), voice]
+    inputs = [*data, *map(manifest_in, data), *(model.iterdir() if model else ()), voice]
     _check_outputs([path for path in (report, predictions) if path], inputs)
     evaluation = run(pipeline, read_dataset(data, assume), jobs=jobs)
     if form is opt.TableOrJson.JSON:
@@ -49,10 +48,8 @@ def evaluate(
         write_whole(predictions, predictions_csv(evaluation))
 
 
-def _check_outputs(outputs: list[Path], inputs: list[str | Path | None]) -> None:
+def _check_outputs(outputs: list[Path], inputs: list[Path | None]) -> None:
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise BhavaError("--report and --predictions name the same file.")
     for path in outputs:
-        if path.is_dir():
-            raise BhavaError(f"{path} is a folder. Name a file to write.")
         opt.check_output(path, *inputs)

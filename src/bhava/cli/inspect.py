@@ -1,21 +1,15 @@
 """`bhava inspect`."""
 
-from typing import Annotated
-
 import typer
 
 from bhava.cli import options as opt
 
-Data = Annotated[
-    list[str], typer.Argument(metavar="DATA...", help="Known corpora, label-named folders or manifests.")
-]
-Assume = Annotated[
-    str | None, typer.Option("--assume", metavar="LABEL", help="Give this label to clips that have none.")
-]
-
 
 def inspect(
-    data: Data, form: opt.Summary = opt.TableOrJson.TABLE, assume: Assume = None, jobs: opt.Jobs = None
+    data: opt.Data,
+    form: opt.Summary = opt.TableOrJson.TABLE,
+    assume: opt.Assume = None,
+    jobs: opt.Jobs = None,
 ) -> None:
     """Count a dataset's clips, speakers and labels, and list its defects."""
     from bhava.corpora.audit import audit

@@ -19,18 +19,12 @@ COMMANDS = (
 )  # fmt: skip
 _EXTRAS = {
     "train": (
-        "torch",
-        "transformers",
-        "accelerate",
-        "sklearn",
-        "skl2onnx",
-        "onnx",
-        "scipy",
-        "huggingface_hub",
+        "torch", "transformers", "accelerate", "safetensors", "huggingface_hub",
+        "sklearn", "skl2onnx", "onnx", "scipy",
     ),
     "serve": ("fastapi", "starlette", "pydantic", "anyio", "uvicorn", "prometheus_client", "websockets"),
     "cluster": ("ray",),
-}
+}  # fmt: skip
 
 
 def _show_version(wanted: bool) -> None:
@@ -57,7 +51,9 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in commands:
-        app.command(name)(getattr(import_module(f"bhava.cli.{name}"), name))
+        command = getattr(import_module(f"bhava.cli.{name}"), name)
+        # Left to itself, the list of commands cuts each summary off at the end of its line.
+        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(command)
     return app
 
 

@@ -4,9 +4,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from bhava.errors import BhavaError
+from bhava.errors import BhavaError, Notice
+from bhava.progress import say
+from bhava.reports.text import one_line
 
 
 class TableOrJson(StrEnum):
@@ -14,6 +16,28 @@ class TableOrJson(StrEnum):
     JSON = "json"
 
 
+Data = Annotated[
+    list[Path], Argument(metavar="DATA...", help="Known corpora, label-named folders or manifests.")
+]
+Assume = Annotated[
+    str | None, Option("--assume", metavar="LABEL", help="Give this label to clips that have none.")
+]
+Protocol = Annotated[
+    str,
+    Option(
+        "--protocol",
+        metavar="NAME",
+        help="How test clips are held out: speaker-folds[:K], leave-one-speaker-out, speaker-70-15-15, "
+        "speakers:A,B, leave-one-corpus-out or published folds. A wrong name lists them all.",
+    ),
+]
+Epochs = Annotated[
+    int | None, Option("--epochs", metavar="N", min=1, help="A cap, for recipes that have epochs.")
+]
+Folds = Annotated[int | None, Option("--folds", metavar="N", min=1, help="Run only the first N folds.")]
+Results = Annotated[
+    Path, Option("--output", "-o", metavar="DIR", help="For the results, and to resume from.")
+]
 ModelFolder = Annotated[
     Path | None, Option("--model", metavar="DIR", help="A model folder, in place of the default.")
 ]
@@ -39,12 +63,23 @@ RayAddress = Annotated[str | None, Option("--ray", metavar="ADDRESS", help="Run 
 Summary = Annotated[TableOrJson, Option("--format", case_sensitive=False, help="How to print the result.")]
 
 
-def check_output(path: Path | None, *inputs: str | Path | None) -> None:
-    """Refuse to write over a recording, or over any other file that the command reads."""
-    from bhava.audio.find import has_audio_suffix
+def warn(notice: Notice) -> None:
+    say(one_line(f"warning: {notice.message}"))
 
-    if path is None or not path.is_file():
+
+def check_output(path: Path | None, *inputs: str | Path | None, folder: bool = False) -> None:
+    """Refuse what cannot be written, and to write over a recording, a model or one of `inputs`."""
+    from bhava.audio.find import has_audio_suffix
+    from bhava.files import check_writable
+    from bhava.inference.folder import GRAPH_FILE, SPEC_FILE
+
+    if path is None:
         return
+    check_writable(path, folder=folder)
+    if not path.is_file():
+        return
+    if (real := path.resolve()).name in (GRAPH_FILE, SPEC_FILE) and real.with_name(GRAPH_FILE).exists():
+        raise BhavaError(f"Writing to {path} would overwrite a model. Name another file.")
     if has_audio_suffix(path) or any(
         given and Path(given).is_file() and path.samefile(given) for given in inputs
     ):

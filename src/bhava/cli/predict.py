@@ -60,7 +60,7 @@ def predict(
     alone = len(inputs) == 1 and not batch.is_folder(inputs[0])
     to_folder = _is_folder_output(destination, form, alone=alone)
     _check_call(inputs, form, output, resume=resume)
-    opt.check_output(output, *inputs, voice, turns)
+    opt.check_output(output, *inputs, voice, turns, folder=to_folder)
     pipeline = Pipeline(
         load(model).model,
         labels=labels,

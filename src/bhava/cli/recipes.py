@@ -1,11 +1,11 @@
 """`bhava recipes`."""
 
-import json
 from typing import Annotated
 
 import typer
 
 from bhava.cli import options as opt
+from bhava.cli.inspect import print_json
 
 _LABELS = 8
 
@@ -23,6 +23,9 @@ def recipes(
     from bhava.files import read_text
     from bhava.training.recipe import load_recipe, recipe_names, recipe_path
 
+    if name and form is opt.TableOrJson.JSON:
+        print_json(load_recipe(name))
+        return
     if name:
         print(read_text(recipe_path(name)), end="")
         return
@@ -30,11 +33,7 @@ def recipes(
         (recipe, recipe.family.parameters(recipe, _LABELS)) for recipe in map(load_recipe, recipe_names())
     ]
     if form is opt.TableOrJson.JSON:
-        print(
-            json.dumps(
-                [{"name": r.name, "parameters": count, "description": r.description} for r, count in rows]
-            )
-        )
+        print_json([{"name": r.name, "parameters": count, "description": r.description} for r, count in rows])
         return
     table = Table(
         Column("recipe", no_wrap=True), Column("parameters", justify="right"), "what it is", box=None

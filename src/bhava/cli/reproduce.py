@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bhava.cli import options as opt
-from bhava.cli.benchmark import Epochs, Folds, Results, listed
+from bhava.cli.benchmark import listed
 
 
 class Letter(StrEnum):
@@ -18,16 +18,18 @@ class Letter(StrEnum):
 
 def reproduce(
     letter: Annotated[Letter, typer.Argument(metavar="a|b|c", case_sensitive=False, help="The study.")],
-    output: Results,
-    more_data: Annotated[list[Path] | None, typer.Argument(metavar="", hidden=True)] = None,  # --data X Y
+    output: opt.Results,
+    more_data: Annotated[
+        list[Path] | None, typer.Argument(metavar="DIR...", hidden=True)
+    ] = None,  # --data X Y
     data: Annotated[
         list[Path] | None,
         typer.Option(metavar="DIR...", help="The corpora. Without any, stored results are drawn again."),
     ] = None,
     recipes: Annotated[str, typer.Option(metavar="A,B", help="Run only these rows.")] = "",
     seeds: Annotated[int | None, typer.Option(metavar="N", min=1, help="A cap on the study's seeds.")] = None,
-    epochs: Epochs = None,
-    folds: Folds = None,
+    epochs: opt.Epochs = None,
+    folds: opt.Folds = None,
     ray: opt.RayAddress = None,
 ) -> None:
     """Run a paper's experiments, and draw its tables and figures with ours beside them.
@@ -35,17 +37,18 @@ def reproduce(
     Study a needs RAVDESS, b EMO-DB or RAVDESS, and c the Hindi corpus.
     """
     from bhava.errors import BhavaError
-    from bhava.experiments.grid import check_folder, run_trials
+    from bhava.experiments.grid import run_trials
     from bhava.experiments.reproduce import study_tables, study_trials, write_reports
     from bhava.experiments.studies import load_study
+    from bhava.files import check_writable
     from bhava.progress import say
 
     study, failures = load_study(letter), []
     if paths := [*(data or ()), *(more_data or ())]:
+        check_writable(output, folder=True)
         trials = study_trials(
             study, paths, output, only=listed(recipes), seeds=seeds, epochs=epochs, folds=folds
         )
-        check_folder(output)
         failures = run_trials(trials, ray)
     elif not (output / "runs").is_dir():
         raise BhavaError(f"{output} holds no results yet. Name the corpus's folder with --data.")

@@ -12,7 +12,7 @@ from bhava.corpora.audio import Unreadable, fingerprint, try_clips
 from bhava.corpora.dataset import Clip, Dataset, speaker_names
 from bhava.corpora.groups import codes
 from bhava.errors import Notice
-from bhava.files import utf8
+from bhava.files import storable
 from bhava.inference.folder import Credit
 
 FORMAT = 1
@@ -67,7 +67,7 @@ def audit(dataset: Dataset, *, jobs: int | None = None) -> Audit:
 
     def entry(index: int, detail: str | None = None) -> Entry:
         clip = clips[index]
-        file, row = (utf8(text).decode() for text in (str(clip.path), clip.origin))
+        file, row = storable(str(clip.path)), storable(clip.origin)
         return Entry(file=file, row=row or None, label=clip.label, speaker=speakers[index], detail=detail)
 
     duplicates = [list(map(entry, copies)) for copies in _copies(sounds)]

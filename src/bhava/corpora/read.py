@@ -11,6 +11,7 @@ from bhava.corpora.folders import read_folder
 from bhava.corpora.known import CORPORA
 from bhava.corpora.manifest import read_manifest
 from bhava.errors import BhavaError, Notice
+from bhava.files import storable
 from bhava.inference.folder import Credit
 from bhava.labels import canonical
 
@@ -44,7 +45,7 @@ def manifest_in(folder: Path) -> Path | None:
 def _source_name(path: Path, taken: Collection[str]) -> str:
     """A short name for tables and model folders, which should not carry the machine's paths."""
     real = path.resolve()
-    name = real.parent.name if real.name.lower() in _MANIFESTS else real.name
+    name = storable(real.parent.name if real.name.lower() in _MANIFESTS else real.name)
     unique, copy = name, 1
     while unique in taken or unique in KNOWN_SOURCES:  # a folder of one's own may be called "hindi"
         copy += 1

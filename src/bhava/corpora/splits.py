@@ -78,7 +78,10 @@ def inner_folds(
 ) -> list[Fold]:
     """At most `count` folds of the training clips `indices`, for choices that must not see the test clips."""
     chosen = np.asarray(indices, np.intp)
-    groups = Groups([clips[index] for index in chosen], [fingerprints[index] for index in chosen], seed)
+    marks = [fingerprints[index] for index in chosen]
+    if len(set(marks)) < 2:
+        return []
+    groups = Groups([clips[index] for index in chosen], marks, seed)
     folds = _speaker_folds(groups, str(count)) if by_speaker and groups.speaker_count > 1 else []
     if not folds or not all(len(fold.train) for fold in folds):
         folds = _clip_folds(groups, str(count))

@@ -15,7 +15,7 @@ from bhava.evaluation import metrics
 from bhava.evaluation.intervals import intervals
 from bhava.evaluation.metrics import Doubles
 from bhava.evaluation.result import ConfidenceBin, Coverage, Evaluation, LabelScore, Prediction, Slice
-from bhava.files import utf8
+from bhava.files import storable
 from bhava.inference.result import PLACES
 from bhava.labels import position
 
@@ -196,7 +196,7 @@ def _predictions(
     rows = zip(clips, outcomes.truth, outcomes.predicted, scores.round(PLACES).tolist(), strict=True)
     return [
         Prediction(
-            file=utf8(str(clip.path)).decode(),
+            file=storable(str(clip.path)),
             start=clip.start,
             end=clip.end,
             speaker=clip.speaker,

@@ -6,8 +6,8 @@ from pathlib import Path
 from bhava.corpora.splits import check_protocol
 from bhava.errors import BhavaError, Notice
 from bhava.evaluation.runs import Standing, read_run
-from bhava.experiments.grid import Data, check_folder, plan, run_folder, run_trials
-from bhava.files import write_whole
+from bhava.experiments.grid import Data, plan, run_folder, run_trials
+from bhava.files import check_writable, write_whole
 from bhava.reports.benchmark import benchmark_html, benchmark_json, runs_csv
 from bhava.training.recipe import Recipe
 from bhava.training.run import training_data
@@ -61,4 +61,4 @@ def _check(recipes: Sequence[Recipe], output: Path) -> None:
         raise BhavaError("Two recipes have the same name, or nearly. Give one another `name`.")
     if len({frozenset(recipe.labels or ()) for recipe in recipes}) > 1:
         raise BhavaError("The recipes differ in their `labels`, so they cannot share their splits.")
-    check_folder(output)
+    check_writable(output, folder=True)

@@ -101,13 +101,6 @@ def data_digest(dataset: Dataset, marks: Sequence[str]) -> str:
     return hashlib.sha256(ascii(clips).encode()).hexdigest()[:16]
 
 
-def check_folder(output: Path) -> None:
-    """Before any training, whose result could then not be stored."""
-    if output.exists() and not output.is_dir():
-        raise BhavaError(f"{output} is a file. The output must be a folder.")
-    output.mkdir(parents=True, exist_ok=True)
-
-
 def run_folder(output: Path, data: str, protocol: str, name: str) -> Path:
     return output.joinpath("runs", *(re.sub(r"[^\w+]+", "-", part)[:60] for part in (data, protocol, name)))
 

@@ -28,7 +28,8 @@ class Examples:
         self.clips, self.labels = dataset.clips, dataset.labels
         self._audio = Shelf()
         self._tables: dict[str, Shelf] = {}
-        cut = map_clips(self._cut, self.clips, front_end.rate, description="Reading")
+        self.warnings = list(dataset.warnings)
+        cut = map_clips(self._cut, self.clips, front_end.rate, description="Reading", warnings=self.warnings)
         same_rate = front_end.rate == SPEECH_RATE
         self.fingerprints = [mark for mark, _ in cut] if same_rate else fingerprints(self.clips)
         self._places = [place for _, places in cut for place in places]

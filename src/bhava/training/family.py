@@ -36,12 +36,12 @@ class Task:
         clips, marks = self.examples.clips, self.examples.fingerprints
         return inner_folds(clips, marks, self.train, count, self.recipe.seed, by_speaker=self.by_speaker)
 
-    def held_out(self) -> tuple[Indices, Indices]:
+    def held_out(self) -> tuple[Indices, Indices | None]:
         """Clips to fit on and clips to validate on: the protocol's, or a fifth of the training clips."""
         if self.validation is not None:
             return self.train, self.validation
-        fold = self.inner_folds(5)[0]
-        return fold.train, fold.test
+        folds = self.inner_folds(5)
+        return (folds[0].train, folds[0].test) if folds else (self.train, None)
 
 
 @dataclass(kw_only=True)

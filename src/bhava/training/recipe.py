@@ -1,5 +1,6 @@
 """Recipes: typed TOML that says how to train. An unknown key is an error before any work."""
 
+import math
 import pkgutil
 import tomllib
 from importlib import import_module
@@ -87,8 +88,17 @@ def recipe_path(name: str | Path) -> Path:
 def load_recipe(name: str | Path) -> Recipe:
     path = recipe_path(name)
     try:
-        recipe = msgspec.convert({"name": path.stem} | tomllib.loads(read_text(path)), Recipe)
+        given = tomllib.loads(read_text(path), parse_float=_finite)
+        recipe = msgspec.convert({"name": path.stem} | given, Recipe)
+        if not (recipe.name.strip() and recipe.name.isprintable()):
+            raise BhavaError("Its `name` must be one line of text.")
         recipe.family.check(recipe)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, BhavaError) as error:
         raise BhavaError(f"The recipe {path} is not valid. {str(error).rstrip('.')}.") from error
     return recipe
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise BhavaError(f"{text} is not a finite number.")
+    return number

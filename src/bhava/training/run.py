@@ -8,17 +8,17 @@ import msgspec
 import numpy as np
 
 from bhava.audio.samples import Floats
-from bhava.corpora.dataset import Dataset
+from bhava.corpora.dataset import Dataset, some
 from bhava.corpora.read import read_dataset
-from bhava.corpora.splits import check_protocol, make_split
+from bhava.corpora.splits import Split, check_protocol, make_split
 from bhava.errors import BhavaError, Notice
 from bhava.evaluation.calibration import fit_temperature
 from bhava.evaluation.leaks import speaker_hashes
 from bhava.evaluation.scorecard import Evaluation
-from bhava.files import write_whole
+from bhava.files import check_writable, write_whole
 from bhava.inference.folder import GRAPH_FILE, SPEC_FILE, Training
 from bhava.inference.model import Model
-from bhava.labels import UNCERTAIN, canonical
+from bhava.labels import UNCERTAIN, position
 from bhava.progress import say
 from bhava.training.crossvalidate import cross_validate
 from bhava.training.devices import processes
@@ -29,12 +29,12 @@ from bhava.training.storage import digest
 
 NO_PROTOCOL = "none"
 EVALUATION_FILE, REPORT_FILE = "evaluation.json", "report.html"
-_FILES = (
-    EVALUATION_FILE,
-    REPORT_FILE,
-    GRAPH_FILE,
-    SPEC_FILE,
-)  # model.json last: with it, the folder is whole
+_FILES = (EVALUATION_FILE, REPORT_FILE, GRAPH_FILE, SPEC_FILE)  # with the last, the folder is whole
+_UNCALIBRATED = Notice(
+    "uncalibrated",
+    "No held-out clips could calibrate this model, so its confidences may be far too high. "
+    "Train with a protocol, on several speakers for each label.",
+)
 
 
 def train(
@@ -45,25 +45,24 @@ def train(
     protocol: str = "speaker-folds",
     overwrite: bool = False,
     report: Callable[[Evaluation], str] | None = None,
+    warn: Callable[[Notice], None] = lambda _: None,
 ) -> Evaluation | None:
     """Cross-validate, fit on everything and write the folder. Run again after a kill, it goes on."""
     output = output.resolve()
     _check_output(output, overwrite)
-    if protocol != NO_PROTOCOL:
+    if scored := protocol.strip().lower() != NO_PROTOCOL:
         check_protocol(protocol)
     if processes().num_processes > 1 and processes().is_main_process:
         say(f"Training in {processes().num_processes} processes")
     examples = Examples(training_data(sources, recipe), recipe.front_end)
-    warnings = [*examples.dataset.warnings, *_check_speech(examples)]
-    runs = output.with_name(f".{output.name}.unfinished")
-    work = runs / digest(
-        recipe, protocol, examples.fingerprints, [(c.label, c.person) for c in examples.clips]
-    )
+    warnings = [*examples.warnings, *_check_speech(examples)]
+    split = make_split(examples.clips, examples.fingerprints, protocol, recipe.seed) if scored else None
+    # A folder that exists may be the only writable place, or a mounted volume that nothing can be moved into.
+    runs = output / ".unfinished" if output.exists() else output.with_name(f".{output.name}.unfinished")
+    work = runs / _run_key(recipe, examples, split)
 
     evaluation, temperature = None, None
-    if protocol != NO_PROTOCOL:
-        split = make_split(examples.clips, examples.fingerprints, protocol, recipe.seed)
-        work.mkdir(parents=True, exist_ok=True)
+    if split:
         evaluation, probabilities, truth = cross_validate(recipe, examples, split, work, warnings)
         temperature = _temperature(probabilities, truth)
     everything = np.arange(len(examples.clips))
@@ -73,18 +72,14 @@ def train(
     if not processes().is_main_process:
         return None
 
-    draft = work / "model"
-    Model(msgspec.structs.replace(fitted.model.spec, training=_record(fitted)), fitted.model.graph).save(
-        draft
-    )
-    Model.load(draft)
-    if evaluation:
-        write_whole(draft / EVALUATION_FILE, msgspec.json.encode(evaluation))
-    if evaluation and report:
-        write_whole(draft / REPORT_FILE, report(evaluation))
+    if fitted.temperature in (None, 1):  # a fit that had nothing to go by gives exactly 1
+        (evaluation.warnings if evaluation else warnings).append(_UNCALIBRATED)
+    _write(draft := work / "model", fitted, evaluation, report)
     _check_output(output, overwrite)
     _publish(draft, output)
     shutil.rmtree(runs, ignore_errors=True)
+    for warning in () if evaluation else warnings:  # an evaluation carries them itself
+        warn(warning)
     say(f"Wrote the model to {output}")
     return evaluation
 
@@ -92,7 +87,10 @@ def train(
 def training_data(sources: Sequence[str | Path], recipe: Recipe) -> Dataset:
     dataset = read_dataset(sources)
     if recipe.labels:
-        dataset = dataset.only([canonical(label) for label in recipe.labels])
+        dataset = dataset.only(recipe.labels)
+        if absent := [label for label in recipe.labels if position(label, dataset.labels) is None]:
+            message = f"No clip has these labels of the recipe, so the model lacks them: {some(absent)}."
+            dataset.warnings.append(Notice("label_not_in_data", message))
     if len(dataset.labels) < 2:
         raise BhavaError(
             f"Training needs at least two labels; the data has: {', '.join(dataset.labels) or 'none'}."
@@ -105,8 +103,7 @@ def training_data(sources: Sequence[str | Path], recipe: Recipe) -> Dataset:
 
 
 def _check_output(output: Path, overwrite: bool) -> None:
-    if output.exists() and not output.is_dir():
-        raise BhavaError(f"{output} is a file. The output must be a folder.")
+    check_writable(output, folder=True)
     if not overwrite and (found := [name for name in _FILES if (output / name).exists()]):
         raise BhavaError(f"{output} already holds {found[-1]}. Name another folder, or add --overwrite.")
 
@@ -117,10 +114,14 @@ def _check_speech(examples: Examples) -> list[Notice]:
     silent = np.setdiff1d(np.arange(len(examples.clips)), examples.clip_of)
     if not len(silent):
         return []
-    names = ", ".join(examples.clips[index].path.name for index in silent[:3])
-    return [
-        Notice("no_speech", f"{len(silent)} clip(s) without speech were not learnt from, such as {names}.")
-    ]
+    places = some((examples.clips[index].place for index in silent), 3)
+    return [Notice("no_speech", f"{len(silent):,} clip(s) without speech were not learnt from: {places}.")]
+
+
+def _run_key(recipe: Recipe, examples: Examples, split: Split | None) -> str:
+    """All that a fold's result depends on, so that a changed run never resumes from another's."""
+    folds = split and [split.protocol, *(fold.test.tolist() for fold in split.folds)]
+    return digest(recipe, folds, examples.fingerprints, [(c.label, c.person) for c in examples.clips])
 
 
 def _temperature(probabilities: Floats, truth: Floats) -> float | None:
@@ -128,6 +129,18 @@ def _temperature(probabilities: Floats, truth: Floats) -> float | None:
     heard = ~np.isnan(probabilities[:, 0])
     with np.errstate(divide="ignore"):
         return fit_temperature(np.log(probabilities[heard]), truth[heard]) if heard.any() else None
+
+
+def _write(
+    folder: Path, fitted: Fitted, evaluation: Evaluation | None, report: Callable[[Evaluation], str] | None
+) -> None:
+    spec = msgspec.structs.replace(fitted.model.spec, training=_record(fitted))
+    Model(spec, fitted.model.graph).save(folder)
+    Model.load(folder)
+    if evaluation:
+        write_whole(folder / EVALUATION_FILE, msgspec.json.encode(evaluation))
+    if evaluation and report:
+        write_whole(folder / REPORT_FILE, report(evaluation))
 
 
 def _record(fitted: Fitted) -> Training:

@@ -19,6 +19,7 @@ from bhava.features.kinds import WhisperMel
 STEP = 0.02  # seconds a frame
 POSITIONS = 256  # frames: a little more than the longest piece
 _HEAD = 64
+_WEIGHTS = "model.safetensors"
 _WIDTHS = {"tiny": 384, "base": 512, "small": 768, "medium": 1024, "large": 1280}
 
 
@@ -97,9 +98,11 @@ def load_encoder(checkpoint: str, layers: int, front_end: FrontEnd) -> Encoder:
         with safe_open(_weights_file(checkpoint), "pt") as file:
             names = {key.partition("encoder.")[2]: key for key in file.keys() if "encoder." in key}  # noqa: SIM118
             state = _renamed(lambda name: file.get_tensor(names[name]).float(), layers)
-    except (KeyError, SafetensorError) as error:
+    except SafetensorError as error:
+        raise BhavaError(f"The weights of {checkpoint} are damaged: {error}.") from error
+    except KeyError as error:
         raise BhavaError(
-            f"{checkpoint} is not a Whisper checkpoint with {layers} encoder layers: {error}."
+            f"{checkpoint} is not a Whisper checkpoint with {layers} encoder layers: it lacks {error}."
         ) from error
     width, bands = len(state["conv1.weight"]), state["conv1.weight"].shape[1] // 3
     if front_end.features != WhisperMel(bands=bands):
@@ -120,12 +123,14 @@ def encoder_name(module: nn.Module, *settings: object) -> str:
 
 def _weights_file(checkpoint: str) -> str:
     if Path(checkpoint).is_dir():
-        return str(Path(checkpoint, "model.safetensors"))
+        if not (path := Path(checkpoint, _WEIGHTS)).is_file():
+            raise BhavaError(f"The checkpoint folder {checkpoint} holds no {_WEIGHTS}.")
+        return str(path)
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import hf_hub_download
 
     try:
-        return str(hf_hub_download(checkpoint, "model.safetensors"))
+        return str(hf_hub_download(checkpoint, _WEIGHTS))
     except Exception as error:  # the hub's and its HTTP client's errors share no narrower base
         raise BhavaError(
             f"The checkpoint {checkpoint} is not a folder, and could not be downloaded from Hugging Face "

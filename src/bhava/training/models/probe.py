@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Annotated
 
+import msgspec
 import numpy as np
 
 from bhava.audio.samples import Floats
@@ -20,15 +22,18 @@ from bhava.training.export import with_weights
 from bhava.training.family import Family, Fitted, Task
 from bhava.training.pooling import PooledLayers, export_pooled, voice_support
 from bhava.training.recipe import Recipe
-from bhava.training.settings import Count, Positive
+from bhava.training.settings import Count
 from bhava.training.storage import Shelf, cache_folder, digest
+
+# Below this, rounding can leave a covariance from few clips without an inverse.
+Shrinkage = Annotated[float, msgspec.Meta(ge=1e-3, le=1e3)]
 
 
 class Probe(Family, frozen=True):
     checkpoint: str
     layers: tuple[Count, Count]  # the first and last that the head hears
-    shrinkage: tuple[Positive, ...] = (0.1, 0.4, 1.5)  # the best on the inner folds is used
-    inner_folds: Count = 3
+    shrinkage: tuple[Shrinkage, ...] = (0.1, 0.4, 1.5)  # the best on the inner folds is used
+    inner_folds: Annotated[int, msgspec.Meta(ge=2)] = 3
 
     def check(self, recipe: Recipe) -> None:
         super().check(recipe)
@@ -59,9 +64,8 @@ class FittedProbe(Fitted):
         return with_weights(self.encoder, {"head.weight": self.head.weight, "head.bias": self.head.bias})
 
     def logits(self, pieces: Indices) -> Floats:
-        return self.head.logits(
-            self.embeddings, pieces
-        )  # the graph's own arithmetic, without running it again
+        """The graph's own arithmetic, without running it again."""
+        return self.head.logits(self.embeddings, pieces)
 
 
 def fit_head(settings: Probe, task: Task, name: str, graph: bytes) -> FittedProbe:
@@ -103,7 +107,6 @@ def fit_head(settings: Probe, task: Task, name: str, graph: bytes) -> FittedProb
 
 def embed(task: Task, name: str, graph: bytes) -> Shelf:
     """Each piece's embedding, from an exported encoder whose head does not matter yet."""
-
     model = Model(Spec(name=name, labels=task.examples.labels, front_end=task.recipe.front_end), graph)
     return task.examples.table(
         name, lambda samples: model.run(samples, ["embedding"])[0], task.recipe.augment
