@@ -55,6 +55,8 @@ def test_says_when_nothing_could_calibrate_the_model(make_clips, recipe, tmp_pat
         return [warning.code for warning in train([make_clips(rows)], recipe, tmp_path / name).warnings]
 
     assert "uncalibrated" in codes([(110, "a", "x"), (260, "b", "y")] * 3, "one label a speaker")
+    stranger = make_clips([(110, "a", "z")], seed=9).with_name("0.wav")
+    assert 0.5 < bhava.load(tmp_path / "one label a speaker").predict(stranger).scores["a"] < 0.9
     assert "uncalibrated" not in codes(PAIRS, "both labels")
 
 

@@ -24,6 +24,13 @@ class Linear:
         parts = [embeddings.stack(chunk) @ self.weight + self.bias for chunk in chunks(rows)]
         return np.concatenate([np.empty((0, len(self.bias)), np.float32), *parts])
 
+    def humbled(self, means: Floats) -> "Linear":
+        """Scaled until a label leads by one logit at its mean, for when no held-out clip can calibrate."""
+        known = self.bias != ABSENT
+        logits = np.sort((means @ self.weight + self.bias)[np.ix_(known, known)], axis=1)
+        scale = max(float(np.diff(logits[:, -2:]).mean()), 1.0) if known.sum() > 1 else 1.0
+        return Linear(self.weight / scale, np.where(known, self.bias / scale, self.bias))
+
 
 class Discriminants:
     """Labels count alike however many clips they have, and pieces count by their duration."""

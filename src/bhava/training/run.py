@@ -32,7 +32,7 @@ EVALUATION_FILE, REPORT_FILE = "evaluation.json", "report.html"
 _FILES = (EVALUATION_FILE, REPORT_FILE, GRAPH_FILE, SPEC_FILE)  # with the last, the folder is whole
 _UNCALIBRATED = Notice(
     "uncalibrated",
-    "No held-out clips could calibrate this model, so its confidences may be far too high. "
+    "No held-out clips could calibrate this model, so its confidences may be far off. "
     "Train with a protocol, on several speakers for each label.",
 )
 

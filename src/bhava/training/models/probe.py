@@ -93,6 +93,8 @@ def fit_head(settings: Probe, task: Task, name: str, graph: bytes) -> FittedProb
         shrinkage, temperature = _best(tried, examples.truth[pieces], examples.seconds[pieces])
     final = discriminants(task.train if task.validation is None else np.union1d(task.train, task.validation))
     head = final.solve(shrinkage)
+    if temperature in (None, 1):
+        head = head.humbled(final.means)
     return FittedProbe(
         task=task,
         encoder=graph,
