@@ -20,6 +20,9 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+# The tests' networks are tiny: a second thread only waits, and waits long on a busy machine.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 _DATA = os.environ.get("BHAVA_TEST_DATA") and Path(os.environ["BHAVA_TEST_DATA"]).resolve()
 
 
