@@ -5,6 +5,7 @@ import numpy as np
 from bhava.audio.channels import mix
 from bhava.audio.samples import Floats
 from bhava.corpora.audio import map_clips
+from bhava.corpora.groups import Indices
 from bhava.evaluation.faithfulness import faithfulness
 from bhava.evaluation.runs import Probes
 from bhava.inference.attention import PREFIX
@@ -13,7 +14,6 @@ from bhava.inference.pipeline import Pipeline
 from bhava.inference.result import summarise
 from bhava.parallel import ordered_map
 from bhava.training.augment import add_noise
-from bhava.training.examples import Indices
 from bhava.training.family import Fitted
 
 CLIPS = 48

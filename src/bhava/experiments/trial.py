@@ -8,7 +8,7 @@ from time import thread_time
 import msgspec
 import numpy as np
 
-from bhava.corpora.groups import codes
+from bhava.corpora.groups import Indices, codes
 from bhava.errors import BhavaError
 from bhava.evaluation import metrics
 from bhava.evaluation.runs import Run
@@ -16,7 +16,7 @@ from bhava.experiments.grid import Source, Trial, data_digest, read_clips
 from bhava.experiments.probes import probe
 from bhava.features.frontend import FrontEnd
 from bhava.training.crossvalidate import fit_fold
-from bhava.training.examples import Examples, Indices
+from bhava.training.examples import Examples
 from bhava.training.family import Fitted
 from bhava.training.hardware import processor, training_device
 from bhava.training.loop import best_epoch

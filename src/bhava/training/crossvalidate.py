@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bhava.audio.samples import Floats
+from bhava.corpora.groups import Indices
 from bhava.corpora.splits import Fold, Split
 from bhava.errors import BhavaError, Notice
 from bhava.evaluation.metrics import uar
@@ -29,7 +30,7 @@ def fit_fold(recipe: Recipe, examples: Examples, split: Split, fold: Fold, work:
 
 def cross_validate(
     recipe: Recipe, examples: Examples, split: Split, work: Path, warnings: list[Notice]
-) -> tuple[Evaluation, Floats, Floats]:
+) -> tuple[Evaluation, Floats, Indices]:
     """The evaluation, and the tested clips' probabilities and true labels."""
     parts = []
     for number, fold in enumerate(split.folds, 1):

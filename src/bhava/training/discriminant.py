@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from bhava.audio.samples import Floats
-from bhava.training.examples import Examples, Indices
+from bhava.corpora.groups import Indices
+from bhava.training.examples import Examples
 from bhava.training.storage import Shelf
 
 _CHUNK = 512

@@ -5,19 +5,17 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bhava.audio.samples import SPEECH_RATE, Floats
 from bhava.corpora.audio import fingerprint, fingerprints, map_clips
 from bhava.corpora.dataset import Clip, Dataset
+from bhava.corpora.groups import Indices
 from bhava.features.frontend import FrontEnd
 from bhava.inference.pipeline import softmax
 from bhava.parallel import ordered_map
 from bhava.progress import track
 from bhava.training.augment import Augment, Change
 from bhava.training.storage import Shelf, cached, digest
-
-Indices = NDArray[np.intp]
 
 
 class Examples:

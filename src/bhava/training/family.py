@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from bhava.audio.samples import Floats
+from bhava.corpora.groups import Indices
 from bhava.corpora.splits import Fold, inner_folds
 from bhava.errors import BhavaError
 from bhava.inference.folder import Calibration, Spec, VoiceSupport
 from bhava.inference.model import Model
 from bhava.parallel import ordered_map
-from bhava.training.examples import Examples, Indices
+from bhava.training.examples import Examples
 from bhava.training.recipe import Recipe
 from bhava.training.settings import Settings
 

@@ -13,12 +13,12 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
+from bhava.corpora.groups import Indices
 from bhava.errors import BhavaError
 from bhava.parallel import ordered_map
 from bhava.progress import bar
 from bhava.training.checkpoint import Checkpoint
 from bhava.training.devices import accelerator, from_first
-from bhava.training.examples import Indices
 from bhava.training.family import History
 from bhava.training.recipe import Schedule
 

@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from bhava.audio.samples import Floats
+from bhava.corpora.groups import Indices
 from bhava.errors import BhavaError
 from bhava.evaluation.calibration import fit_temperature
 from bhava.evaluation.metrics import accuracy, macro_f1
 from bhava.training.devices import accelerator
-from bhava.training.examples import Indices
 from bhava.training.export import export_network, probe_batches
 from bhava.training.family import Family, Fitted, Task
 from bhava.training.loop import Lesson, train

@@ -22,15 +22,13 @@ class PooledHead(nn.Module):
         self.bias = nn.Parameter(torch.randn(labels) * 1e-6)
 
     def forward(self, frames: Tensor, voice: Tensor | None = None) -> dict[str, Tensor]:
-        with torch.autocast(frames.device.type, enabled=False):
-            frames = frames.float()
-            mean = frames.mean(1, keepdim=True)
-            squares = (frames - mean) * (frames - mean) + 1e-8
-            deviation = squares.mean(1, keepdim=True).sqrt()
-            # These terms average to the deviation exactly, and each moves as its frame would move it.
-            terms = torch.cat([frames, (squares / deviation + deviation) / 2], dim=2)
-            offset = self.bias if voice is None else (self.bias - voice @ self.weight)[:, None]
-            frame_logits = (terms @ self.weight + offset) / frames.shape[1]
+        mean = frames.mean(1, keepdim=True)
+        squares = (frames - mean) * (frames - mean) + 1e-8
+        deviation = squares.mean(1, keepdim=True).sqrt()
+        # These terms average to the deviation exactly, and each moves as its frame would move it.
+        terms = torch.cat([frames, (squares / deviation + deviation) / 2], dim=2)
+        offset = self.bias if voice is None else (self.bias - voice @ self.weight)[:, None]
+        frame_logits = (terms @ self.weight + offset) / frames.shape[1]
         embedding = torch.cat([mean, deviation], dim=2)[:, 0]
         return {"logits": frame_logits.sum(1), "embedding": embedding, "frame_logits": frame_logits}
 

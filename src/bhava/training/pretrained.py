@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from bhava.audio.samples import Floats
+from bhava.corpora.groups import Indices
 from bhava.errors import BhavaError
 from bhava.training.devices import accelerator
-from bhava.training.examples import Indices
 from bhava.training.family import Task
 from bhava.training.layers import Outputs
 from bhava.training.network import Network

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from bhava.audio.samples import Floats
-from bhava.training.examples import Indices
+from bhava.corpora.groups import Indices
 from bhava.training.storage import Shelf
 
 

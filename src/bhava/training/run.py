@@ -9,6 +9,7 @@ import numpy as np
 
 from bhava.audio.samples import Floats
 from bhava.corpora.dataset import Dataset, some
+from bhava.corpora.groups import Indices
 from bhava.corpora.read import read_dataset
 from bhava.corpora.splits import Split, check_protocol, make_split
 from bhava.errors import BhavaError, Notice
@@ -124,7 +125,7 @@ def _run_key(recipe: Recipe, examples: Examples, split: Split | None) -> str:
     return digest(recipe, folds, examples.fingerprints, [(c.label, c.person) for c in examples.clips])
 
 
-def _temperature(probabilities: Floats, truth: Floats) -> float | None:
+def _temperature(probabilities: Floats, truth: Indices) -> float | None:
     """For a final model that held nothing out: its folds' test speakers are now training speakers."""
     heard = ~np.isnan(probabilities[:, 0])
     with np.errstate(divide="ignore"):

@@ -5,9 +5,9 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
+from bhava.corpora.groups import Indices
 from bhava.errors import BhavaError
 from bhava.features.kinds import Spectral
-from bhava.training.examples import Indices
 from bhava.training.family import Task
 from bhava.training.layers import Outputs
 from bhava.training.network import Network

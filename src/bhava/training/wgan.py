@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.func import functional_call
 
 from bhava.audio.samples import Floats
+from bhava.corpora.groups import Indices
 from bhava.training.augment import Wgan
-from bhava.training.examples import Indices
 from bhava.training.family import Task
 from bhava.training.layers import Outputs, full_precision
 from bhava.training.loop import Lesson, train

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from bhava.audio.samples import Floats
+from bhava.corpora.groups import Indices
 from bhava.errors import BhavaError
 from bhava.evaluation.calibration import fit_temperature
 from bhava.features.frontend import FrontEnd
@@ -17,7 +18,6 @@ from bhava.inference.model import Model
 from bhava.inference.pipeline import softmax
 from bhava.training import whisper
 from bhava.training.discriminant import ABSENT, Discriminants, Linear
-from bhava.training.examples import Indices
 from bhava.training.export import with_weights
 from bhava.training.family import Family, Fitted, Task
 from bhava.training.pooling import PooledLayers, export_pooled, voice_support

@@ -7,12 +7,12 @@ import torch
 from safetensors.numpy import load_file, save
 
 from bhava.audio.samples import Floats
+from bhava.corpora.groups import Indices
 from bhava.evaluation.calibration import fit_temperature
 from bhava.files import write_whole
 from bhava.inference.folder import Baseline, VoiceSupport
 from bhava.training import whisper
 from bhava.training.devices import accelerator
-from bhava.training.examples import Indices
 from bhava.training.student.guide import neutral_offset
 from bhava.training.student.material import Material
 from bhava.training.student.network import Listener

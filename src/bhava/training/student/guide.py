@@ -8,9 +8,9 @@ counts the differences between corpora, and between ordinary speakers, as noise.
 import numpy as np
 
 from bhava.audio.samples import Floats
+from bhava.corpora.groups import Indices
 from bhava.inference.pipeline import softmax
 from bhava.training.discriminant import ABSENT
-from bhava.training.examples import Indices
 from bhava.training.student.material import ORDINARY, Material
 
 _ORDINARY_WEIGHT = 0.6  # of its covariance, against that within the acted labels

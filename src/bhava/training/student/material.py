@@ -12,12 +12,13 @@ from torch import Tensor
 
 from bhava.audio.samples import Floats
 from bhava.corpora.dataset import Dataset
+from bhava.corpora.groups import Indices
 from bhava.corpora.read import read_dataset
 from bhava.errors import BhavaError
 from bhava.files import read_text
 from bhava.inference.folder import Credit
 from bhava.training.devices import accelerator
-from bhava.training.examples import Examples, Indices
+from bhava.training.examples import Examples
 from bhava.training.family import Task
 from bhava.training.network import cropped, like_lengths
 from bhava.training.settings import Count, Settings, Share

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from bhava.audio.samples import Floats
+from bhava.corpora.groups import Indices
 from bhava.training.checkpoint import finished
 from bhava.training.devices import accelerator
 from bhava.training.discriminant import ABSENT
-from bhava.training.examples import Indices
 from bhava.training.loop import Lesson, train
 from bhava.training.recipe import Schedule
 from bhava.training.settings import Positive, Settings, Share
