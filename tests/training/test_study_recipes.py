@@ -13,7 +13,7 @@ from bhava.corpora.read import read_dataset
 from bhava.errors import BhavaError
 from bhava.training.examples import Examples
 from bhava.training.family import Task
-from bhava.training.models.timnet import Block, Timnet
+from bhava.training.models.timnet import Timnet, block
 from bhava.training.recipe import load_recipe
 
 PITCHES = {"angry": 290, "happy": 180, "sad": 105}
@@ -168,15 +168,24 @@ def test_timnet_on_static_features_has_its_authors_size(tmp_path):
 
 
 @pytest.mark.parametrize("dilation", [1, 4, 128])
-def test_timnet_blocks_are_causal_and_keep_the_directions_apart(dilation):
+def test_timnet_blocks_are_causal(dilation):
     torch.manual_seed(0)
-    block, frames = Block(Timnet(), dilation).eval(), torch.randn(1, 78, 300)
+    gate, frames = block(Timnet(), dilation).eval(), torch.randn(1, 300, 39)
     later = frames.clone()
-    later[:, :39, 150:] += 1
-    moved = (block(later) - block(frames)).abs()[0] > 0
-    assert moved[:39, 150].any()
-    assert not moved[:, :150].any()
-    assert not moved[39:].any()
+    later[:, 20] += 1
+    moved = (gate(later) != gate(frames))[0].any(1)
+    assert moved.nonzero()[:, 0].tolist() == [20, 20 + dilation, 20 + 2 * dilation]
+
+
+def test_the_shortcuts_of_training_give_the_logits_of_prediction():
+    torch.manual_seed(0)
+    network, features = (
+        Timnet(heads=4).build(load_recipe("twm"), (50, 117), 7).eval(),
+        torch.randn(3, 50, 117),
+    )
+    predicted = network(features)["logits"]
+    network.training = network.attention.training = True  # but not the dropout or the batch norm
+    torch.testing.assert_close(network(features)["logits"], predicted)
 
 
 def test_the_generator_never_sees_a_test_clip(vowels, tmp_path, hear_everything):

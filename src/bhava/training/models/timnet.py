@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar
 import msgspec
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear, pad
 
 from bhava.training.layers import Outputs, SelfAttention, full_precision, glorot, pooled
 from bhava.training.recipe import Recipe
@@ -30,64 +31,68 @@ class Timnet(SpectralNetwork, frozen=True):
         return {name: step for name, step in steps.items() if self.heads or name != "attention.heads"}
 
 
-class Block(nn.Module):
-    """A temporal-aware block's gate. The two directions are two groups of channels, which never mix."""
+class _Causal(nn.Module):
+    """A dilated causal convolution of (batch, frames, filters), batch norm, ReLU and spatial dropout."""
 
     def __init__(self, settings: Timnet, dilation: int) -> None:
         super().__init__()
-        width, self.layers = 2 * settings.filters, nn.Sequential()
-        for _ in range(2):
-            self.layers.extend(
-                [
-                    nn.ConstantPad1d((dilation * (settings.kernel - 1), 0), 0.0),  # on the left only: causal
-                    glorot(nn.Conv1d(width, width, settings.kernel, dilation=dilation, groups=2)),
-                    nn.BatchNorm1d(width, eps=1e-3),
-                    nn.ReLU(),
-                    nn.Dropout1d(settings.dropout),
-                ]
-            )
+        self.convolution = glorot(nn.Conv1d(settings.filters, settings.filters, settings.kernel))
+        self.delays = range(dilation, dilation * settings.kernel, dilation)
+        self.norm, self.dropout = nn.BatchNorm1d(settings.filters, eps=1e-3), nn.Dropout(settings.dropout)
 
     def forward(self, frames: Tensor) -> Tensor:
-        return torch.sigmoid(self.layers(frames))
+        # As one matrix product, which a processor does faster than a convolution with so few filters.
+        taps = [frames, *(pad(frames, (0, 0, delay, 0))[:, :-delay] for delay in self.delays)]
+        weight, bias = self.convolution.weight.transpose(1, 2).flatten(1), self.convolution.bias
+        heard = self.norm(linear(torch.cat(taps, 2).flatten(0, 1), weight, bias)).relu_()
+        kept: Tensor = heard.view_as(frames) * self.dropout(torch.ones_like(frames[:, :1]))
+        return kept
+
+
+def block(settings: Timnet, dilation: int) -> nn.Module:
+    """A temporal-aware block's gate."""
+    return nn.Sequential(_Causal(settings, dilation), _Causal(settings, dilation), nn.Sigmoid())
+
+
+class _Direction(nn.Module):
+    def __init__(self, settings: Timnet, values: int) -> None:
+        super().__init__()
+        self.entry = glorot(nn.Linear(values, settings.filters))
+        self.blocks = nn.ModuleList(block(settings, 2**level) for level in range(settings.levels))
+
+    def forward(self, features: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """(batch, frames, levels, filters), and each level's gate."""
+        frames, levels, gates = self.entry(features), [], []
+        for gate in self.blocks:
+            gates.append(gate(frames))
+            levels.append(frames := frames * gates[-1])
+        return torch.stack(levels, 2), gates
 
 
 class _Module(nn.Module):
     def __init__(self, settings: Timnet, values: int, labels: int) -> None:
         super().__init__()
-        self.filters, width = settings.filters, settings.levels * settings.filters
-        self.entry = glorot(nn.Conv1d(2 * values, 2 * self.filters, 1, groups=2))
-        self.blocks = nn.ModuleList(Block(settings, 2**level) for level in range(settings.levels))
+        width = settings.levels * settings.filters
+        self.onward, self.back = _Direction(settings, values), _Direction(settings, values)
         self.attention = SelfAttention(width, settings.heads, settings.head_size) if settings.heads else None
         self.norm = nn.LayerNorm(width) if settings.heads else nn.Identity()
         self.level_weights = nn.Parameter(torch.empty(settings.levels).uniform_(-0.05, 0.05))
-        self.head = glorot(nn.Linear(self.filters, labels))
+        self.head = glorot(nn.Linear(settings.filters, labels))
 
     def forward(self, features: Tensor) -> Outputs:
         with full_precision(features):  # raw cepstra run into the hundreds
-            levels, attention = self._levels(features.transpose(1, 2))
+            (onward, onward_gates), (back, back_gates) = self.onward(features), self.back(features.flip(1))
+            levels = onward + back.flip(1)
+            # All that follows the attention is linear, so training needs only the mean over time.
+            values, shown = levels.mean(1, keepdim=True) if self.training else levels, {}
             if self.attention:
-                mixed, attention["attention.heads"] = self.attention(self.norm(levels.flatten(2)))
-                levels = levels + mixed.reshape(levels.shape)
-            return pooled(self.head((levels * self.level_weights[:, None]).sum(2))) | attention
-
-    def _levels(self, frames: Tensor) -> tuple[Tensor, Outputs]:
-        """(batch, frames, levels, filters), with the two directions added."""
-        frames, levels, gates = self.entry(torch.cat([frames, frames.flip(2)], 1)), [], []
-        for block in self.blocks:
-            gates.append(block(frames))
-            levels.append(frames := frames * gates[-1])
-        added = torch.add(*self._directions(levels)).permute(0, 3, 1, 2)
-        if self.training:
-            return added, {}
-        return added, {
-            "attention.gates": torch.cat(self._directions(gates), 1).mean(2),
-            "attention.levels": self.level_weights.expand(added.shape[0], -1),
-        }
-
-    def _directions(self, levels: list[Tensor]) -> tuple[Tensor, Tensor]:
-        """The forward and the backward stack, both in the recording's order of time."""
-        forward, backward = torch.stack(levels, 1).split(self.filters, 2)
-        return forward, backward.flip(3)
+                mixed, shown = self.attention(self.norm(levels.flatten(2)), mean=self.training)
+                values = values + mixed.view_as(values)
+            if not self.training:
+                gates = torch.stack([*onward_gates, *(gate.flip(1) for gate in back_gates)], 1)
+                shown["attention.gates"] = gates.mean(3)
+                shown["attention.levels"] = self.level_weights.expand(levels.shape[0], -1)
+            return pooled(self.head((values * self.level_weights[:, None]).sum(2))) | shown
 
 
 FAMILY = Timnet
