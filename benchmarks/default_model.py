@@ -118,9 +118,10 @@ def degraded(pipeline: Pipeline, dataset: Dataset, clean: Evaluation, wild: Path
     }
     for name, degrade in conditions.items():
         result = evaluate(pipeline, dataset, degrade=degrade)
+        unheard = np.mean([not row.confidence for row in result.predictions])
         yield (
-            f"RAVDESS, {name}: UAR change, confidence",
-            f"{100 * (result.uar - clean.uar):+.1f}, {confidence(result):.2f}",
+            f"RAVDESS, {name}: UAR change, confidence, clips with no speech found",
+            f"{100 * (result.uar - clean.uar):+.1f}, {confidence(result):.2f}, {unheard:.1%}",
         )
     alone = [
         bhava.Recognizer(pipeline.model).predict(noise, sample_rate=SPEECH_RATE, whole=True)

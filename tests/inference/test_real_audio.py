@@ -55,7 +55,7 @@ def test_everyday_speech_is_mostly_neutral(data, recognizer):
     results = list(recognizer.predict_many(data / "wild" / "speech"))
     assert {result.status for result in results} == {"ok"}
     print(f"Neutral share {np.mean([result.shares.get('neutral', 0) for result in results]):.3f}")
-    assert np.mean([result.label == "neutral" for result in results]) > 0.5
+    assert np.mean([result.label == "neutral" for result in results]) >= 0.8
 
 
 def test_every_format_gives_a_record_or_a_cause(data, recognizer):

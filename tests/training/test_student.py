@@ -77,7 +77,6 @@ def test_the_default_recipe_runs_from_data_to_a_model_with_voices(make_clips, ti
     corpora = [make_clips(rows, f"{name}.csv", seed) for seed, name in enumerate("ab")]
     ordinary = make_clips([(130, "neutral", f"o{n}") for n in range(16)], seed=2, source="ami")
     recipe = load_recipe(ROOT / "recipes/default.toml")
-    short = {"epochs": 8, "batch_size": 8, "learning_rate": 1e-3}
     checkpoints = {"teacher": str(tiny_whisper), "student": str(tiny_whisper)}
     recipe = msgspec.structs.replace(
         recipe.adjusted(epochs=1),
@@ -87,7 +86,6 @@ def test_the_default_recipe_runs_from_data_to_a_model_with_voices(make_clips, ti
             "distillation": recipe.model["distillation"]
             | checkpoints
             | {"teacher_layers": [1, 2], "student_layers": 2},
-            "tuning": {"schedule": short},
         },
     )
     train(corpora, recipe, tmp_path / "model", protocol="none")
@@ -96,3 +94,13 @@ def test_the_default_recipe_runs_from_data_to_a_model_with_voices(make_clips, ti
     assert angry.scores["angry"] > calm.scores["angry"] + 0.2
     spec = recognizer.model.spec
     assert len(spec.training.audio) == 40 and spec.voice.neutral and spec.calibration.temperature != 1
+
+
+def test_the_shipped_model_is_less_sure_the_more_speech_is_drowned(recognizer, speech_samples):
+    speech = speech_samples[160_000:208_000]
+    noise = np.random.default_rng(0).normal(0, speech.std(), len(speech)).astype(np.float32)
+    clear, drowned = (
+        recognizer.predict(mixed, sample_rate=16_000, whole=True).confidence
+        for mixed in (speech, speech / 100 + noise)
+    )
+    assert drowned < 0.2 and clear > 0.35

@@ -21,14 +21,20 @@ class Linear:
     weight: Floats  # (embedding, labels)
     bias: Floats
 
+    def __call__(self, embeddings: Floats) -> Floats:
+        return embeddings @ self.weight + self.bias
+
     def logits(self, embeddings: Shelf, rows: Indices) -> Floats:
-        parts = [embeddings.stack(chunk) @ self.weight + self.bias for chunk in chunks(rows)]
+        parts = [self(embeddings.stack(chunk)) for chunk in chunks(rows)]
         return np.concatenate([np.empty((0, len(self.bias)), np.float32), *parts])
+
+    def named(self, prefix: str) -> dict[str, Floats]:
+        return {f"{prefix}weight": self.weight, f"{prefix}bias": self.bias}
 
     def humbled(self, means: Floats) -> "Linear":
         """Scaled until a label leads by one logit at its mean, for when no held-out clip can calibrate."""
         known = self.bias != ABSENT
-        logits = np.sort((means @ self.weight + self.bias)[np.ix_(known, known)], axis=1)
+        logits = np.sort(self(means)[np.ix_(known, known)], axis=1)
         scale = max(float(np.diff(logits[:, -2:]).mean()), 1.0) if known.sum() > 1 else 1.0
         return Linear(self.weight / scale, np.where(known, self.bias / scale, self.bias))
 

@@ -4,14 +4,15 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
 Outputs = dict[str, Tensor]
 Layer = TypeVar("Layer", nn.Linear, nn.Conv1d)
 
 
 def glorot(layer: Layer) -> Layer:
-    nn.init.xavier_uniform_(layer.weight)
+    groups = getattr(layer, "groups", 1)
+    for weight in layer.weight.data.chunk(groups):
+        nn.init.xavier_uniform_(weight)
     if layer.bias is not None:
         nn.init.zeros_(layer.bias)
     return layer
@@ -65,17 +66,12 @@ class SelfAttention(nn.Module):
         self.project = glorot(nn.Linear(width, 3 * heads * size))
         self.merge = glorot(nn.Linear(heads * size, width))
 
-    def forward(self, frames: Tensor, *, mean: bool = False) -> tuple[Tensor, Outputs]:
-        """The mixed frames, or only their mean, and, once trained, the (batch, heads, from, to) weights."""
+    def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """The mixed frames, and the (batch, heads, from, to) weights."""
         parts = self.project(frames).reshape(*frames.shape[:2], 3, self.heads, self.size)
         query, key, value = parts.permute(2, 0, 3, 1, 4).unbind()
-        if self.training:  # the fused kernel is faster, but keeps no weights
-            mixed, shown = scaled_dot_product_attention(query, key, value), {}
-        else:
-            weights = (query * self.size**-0.5 @ key.transpose(2, 3)).softmax(-1)
-            mixed, shown = weights @ value, {"attention.heads": weights}
-        mixed = mixed.transpose(1, 2).flatten(2)
-        return self.merge(mixed.mean(1, keepdim=True) if mean else mixed), shown
+        weights = (query * self.size**-0.5 @ key.transpose(2, 3)).softmax(-1)
+        return self.merge((weights @ value).transpose(1, 2).flatten(2)), weights
 
 
 def pooled(logits: Tensor, weights: Tensor | None = None) -> Outputs:

@@ -1,12 +1,15 @@
 """A linear head on the mean and deviation of an encoder's frames, in which each frame has its share."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bhava.audio.samples import Floats
 from bhava.features.frontend import FrontEnd
-from bhava.inference.folder import Baseline, VoiceSupport
+from bhava.inference.folder import Baseline, Spec, VoiceSupport
+from bhava.inference.model import Model
 from bhava.labels import position
 from bhava.training.export import export_network, quantise
 from bhava.training.whisper import Encoder
@@ -52,6 +55,12 @@ def export_pooled(network: nn.Module, front_end: FrontEnd, embedding: int) -> by
     """An int8 encoder under a `head` that stays exact."""
     graph = export_network(network, front_end, voice=embedding)
     return quantise(graph, front_end, check="embedding", keep=lambda node: "/head/" in node)
+
+
+def embedder(graph: bytes, front_end: FrontEnd, labels: list[str]) -> Callable[[Floats], Floats]:
+    """From a piece's samples to its embedding, by an exported encoder whose head does not matter yet."""
+    model = Model(Spec(name="encoder", labels=labels, front_end=front_end), graph)
+    return lambda samples: model.run(samples, ["embedding"])[0]
 
 
 def voice_support(encoder: str, labels: list[str], means: Floats) -> VoiceSupport:

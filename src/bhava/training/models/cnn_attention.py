@@ -32,7 +32,7 @@ class _Module(nn.Module):
     def forward(self, features: Tensor) -> Outputs:
         states = self.lstm(self.blocks(features))
         mixed, weights = self.attention(states)
-        return pooled(self.head(states + mixed)) | weights
+        return pooled(self.head(states + mixed)) | {"attention.heads": weights}
 
 
 FAMILY = CnnAttention

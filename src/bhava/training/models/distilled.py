@@ -1,31 +1,31 @@
 """The default model's family: a small student of Whisper that is made for corpora it never heard."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 import torch
 
 from bhava.audio.decode import read_samples
 from bhava.audio.samples import Floats
 from bhava.errors import AudioError, BhavaError
 from bhava.training import whisper
-from bhava.training.devices import accelerator
+from bhava.training.discriminant import Linear
+from bhava.training.export import with_weights
 from bhava.training.family import Family, Fitted, Task
 from bhava.training.network import count_parameters
-from bhava.training.pooling import export_pooled
+from bhava.training.pooling import embedder, export_pooled
 from bhava.training.recipe import Recipe
 from bhava.training.settings import Count
-from bhava.training.student.calibrate import favour_neutral, unseen_temperature, voice_baselines
+from bhava.training.student.calibrate import balanced_head, unseen_temperature, voice_baselines
+from bhava.training.student.clarity import fit_clarity
 from bhava.training.student.degrade import Degrader
 from bhava.training.student.distil import Distillation, distil
 from bhava.training.student.material import Material, Ordinary
 from bhava.training.student.network import STEP, Listener
-from bhava.training.student.tune import Tuner, Tuning
+from bhava.training.student.shifts import Shifts, syllable_covariance
 
 
 class Distilled(Family, frozen=True):
     distillation: Distillation
-    tuning: Tuning
     ordinary: Ordinary
     noise: tuple[str, ...] = ()
     votes: str | None = None
@@ -43,28 +43,38 @@ class Distilled(Family, frozen=True):
         material = Material(task, self.ordinary, self.repeats, self.votes)
         torch.manual_seed(recipe.seed)
         student = distil(self.distillation, recipe, material, degrader, task.work / "student.safetensors")
-        tuner = Tuner(self.tuning, student, material, degrader, recipe.seed)
-        listener = tuner.tune(material.acted, task.work / "listener.safetensors")
-        temperature = unseen_temperature(tuner, self.ordinary.neutral, task.work)
-        every = np.arange(len(material.labels))
-        moves = favour_neutral(listener.to(accelerator().device), material, self.ordinary.neutral, every)
+        listener, name = Listener(student, len(material.labels)), whisper.encoder_name(student)
+        graph = export_pooled(listener, recipe.front_end, student.encoder.width)
+        embed = embedder(graph, recipe.front_end, material.labels)
+        embeddings = material.table(name, embed)
+        # The head is fitted in the teacher's space, where values that the student made up count for little.
+        project = student.project.weight.detach().numpy().T
+        shifts = Shifts(
+            material, embeddings @ project, syllable_covariance(student, material, recipe.front_end)
+        )
+        head = balanced_head(shifts, material.usable, self.ordinary.neutral)
+        head = replace(head, weight=project @ head.weight)
         return FittedListener(
             task=task,
-            listener=listener,
+            encoder=graph,
+            head=head,
+            clarity=fit_clarity(material, degrader.cpu(), embed, recipe.seed),
             parameters=count_parameters(listener),
-            temperature=temperature,
+            temperature=unseen_temperature(shifts, self.ordinary.neutral),
             frame_steps={"frame_logits": STEP},
-            voice=voice_baselines(listener, material.neutral, moves),
+            voice=voice_baselines(material, embeddings, head, name),
             also_heard=[material.ordinary],
         )
 
 
 @dataclass(kw_only=True)
 class FittedListener(Fitted):
-    listener: Listener
+    encoder: bytes
+    head: Linear
+    clarity: Linear
 
     def graph(self) -> bytes:
-        return export_pooled(self.listener, self.task.recipe.front_end, len(self.listener.head.weight))
+        return with_weights(self.encoder, self.head.named("head.") | self.clarity.named("head.clarity_"))
 
 
 def _noise(path: str) -> Floats:

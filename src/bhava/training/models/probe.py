@@ -13,14 +13,12 @@ from bhava.errors import BhavaError
 from bhava.evaluation.calibration import fit_temperature
 from bhava.features.frontend import FrontEnd
 from bhava.files import write_whole
-from bhava.inference.folder import Spec
-from bhava.inference.model import Model
 from bhava.inference.pipeline import softmax
 from bhava.training import whisper
 from bhava.training.discriminant import ABSENT, Discriminants, Linear
 from bhava.training.export import with_weights
 from bhava.training.family import Family, Fitted, Task
-from bhava.training.pooling import PooledLayers, export_pooled, voice_support
+from bhava.training.pooling import PooledLayers, embedder, export_pooled, voice_support
 from bhava.training.recipe import Recipe
 from bhava.training.settings import Count
 from bhava.training.storage import Shelf, cache_folder, digest
@@ -61,7 +59,7 @@ class FittedProbe(Fitted):
     embeddings: Shelf
 
     def graph(self) -> bytes:
-        return with_weights(self.encoder, {"head.weight": self.head.weight, "head.bias": self.head.bias})
+        return with_weights(self.encoder, self.head.named("head."))
 
     def logits(self, pieces: Indices) -> Floats:
         """The graph's own arithmetic, without running it again."""
@@ -70,7 +68,9 @@ class FittedProbe(Fitted):
 
 def fit_head(settings: Probe, task: Task, name: str, graph: bytes) -> FittedProbe:
     examples, depth = task.examples, settings.depth
-    embeddings = embed(task, name, graph)
+    embeddings = examples.table(
+        name, embedder(graph, task.recipe.front_end, examples.labels), task.recipe.augment
+    )
 
     def discriminants(clips: Indices) -> Discriminants:
         return Discriminants(
@@ -104,14 +104,6 @@ def fit_head(settings: Probe, task: Task, name: str, graph: bytes) -> FittedProb
         temperature=temperature,
         frame_steps={"frame_logits": whisper.STEP},
         voice=voice_support(name, examples.labels, final.means),
-    )
-
-
-def embed(task: Task, name: str, graph: bytes) -> Shelf:
-    """Each piece's embedding, from an exported encoder whose head does not matter yet."""
-    model = Model(Spec(name=name, labels=task.examples.labels, front_end=task.recipe.front_end), graph)
-    return task.examples.table(
-        name, lambda samples: model.run(samples, ["embedding"])[0], task.recipe.augment
     )
 
 

@@ -39,7 +39,7 @@ class _Module(nn.Module):
     def forward(self, features: Tensor) -> Outputs:
         frames = self.norm(features)
         mixed, weights = self.attention(frames)
-        return pooled(self.head(frames + self.dropout(mixed))) | weights
+        return pooled(self.head(frames + self.dropout(mixed))) | {"attention.heads": weights}
 
 
 FAMILY = Transformer

@@ -1,1 +1,1 @@
-"""The stages that make the default model: distil a student, tune it on labels, calibrate it."""
+"""The stages that make the default model: distil a student, fit a head on it, calibrate that."""

@@ -69,7 +69,7 @@ def distil(
     teacher = Teacher(whisper.load_encoder(settings.teacher, last, recipe.front_end), first).to(device)
     student = _new_student(settings, recipe, teacher.encoder.width).to(device)
     hear, degrader = Hearing(student.encoder.bands).to(device), degrader.to(device)
-    batches = partial(material.batches, np.arange(len(material.truth)), recipe.schedule.batch_size)
+    batches = partial(material.batches, recipe.schedule.batch_size)
 
     def step(network: nn.Module, clean: Tensor) -> dict[str, Tensor]:
         clean = _spliced(clean)

@@ -1,7 +1,6 @@
 """What the student learns from: acted corpora, and ordinary speech that nobody labelled."""
 
 import csv
-import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -14,24 +13,25 @@ from bhava.audio.samples import Floats
 from bhava.corpora.dataset import Dataset
 from bhava.corpora.groups import Indices
 from bhava.corpora.read import read_dataset
+from bhava.corpora.splits import inner_folds
 from bhava.errors import BhavaError
 from bhava.files import read_text
 from bhava.inference.folder import Credit
-from bhava.training.devices import accelerator
 from bhava.training.examples import Examples
 from bhava.training.family import Task
 from bhava.training.network import cropped, like_lengths
 from bhava.training.settings import Count, Settings, Share
 
 ORDINARY, NEUTRAL = "ordinary", "neutral"
+_SCRAP = 0.64  # seconds: nothing is learnt from a shorter piece
+_FOLDS = 5
 _VOTE_COLUMNS = {"angry": "A", "disgusted": "D", "fearful": "F", "happy": "H", NEUTRAL: "N", "sad": "S"}
 
 
 class Ordinary(Settings, frozen=True):
     manifest: str  # with `path`, `speaker` and `source`
     sources: tuple[Credit, ...]  # the values of `source` to learn from
-    held_out: Share = 0.25  # of its speakers: they set how readily the model says "neutral"
-    neutral: Share = 0.95  # the part of their speech that is to be called so
+    neutral: Share = 0.9  # the part of its speech that is to be called so, when the speaker is held out
 
     def read(self) -> Dataset:
         names = {source.name for source in self.sources}
@@ -63,39 +63,38 @@ class Material:
         self.corpus = np.array([clip.source for clip in clips])
         self.truth = np.array([self.labels.index(clip.label) for clip in clips])
         self.repeats = np.array([repeats.get(clip.source, 1) for clip in clips])
-        drawn = np.array([zlib.crc32((clip.person or "").encode()) / 2**32 for clip in clips])
-        self.held_out = (self.corpus == ORDINARY) & (drawn < ordinary.held_out)
+        self.usable = np.flatnonzero(self.seconds >= _SCRAP)
+        self.ordinary_folds = self._by_speaker(task.recipe.seed)
         self.acted = sorted(set(self.corpus.tolist()) - {ORDINARY})
         heard = _listener_votes(Path(votes), self.labels) if votes else {}
         intended = np.eye(len(self.labels), dtype=np.float32)[self.truth]
         self.votes = np.array(
             [heard.get(clip.path.stem, row) for clip, row in zip(clips, intended, strict=True)]
         )
-        self._extract = task.recipe.front_end.extract
 
     def samples(self, piece: int) -> Floats:
         examples, index = self._pieces[piece]
         return examples.samples(index)
 
-    def batches(self, pieces: Indices, size: int, random: np.random.Generator) -> list[Indices]:
-        """One epoch. Small corpora come round more often, and scraps not at all."""
-        pieces = np.repeat(pieces, self.repeats[pieces] * (self.seconds[pieces] >= 0.64))
+    def batches(self, size: int, random: np.random.Generator) -> list[Indices]:
+        """One epoch. Small corpora come round more often."""
+        pieces = np.repeat(self.usable, self.repeats[self.usable])
         return [pieces[batch] for batch in like_lengths(self.seconds[pieces], size, random)]
 
     def audio(self, batch: Indices, random: np.random.Generator) -> Tensor:
         return torch.from_numpy(cropped([self.samples(piece) for piece in batch], random))
 
-    @torch.no_grad()
-    def through(self, network: Callable[[Tensor], Tensor], pieces: Indices) -> Floats:
-        """A row for each piece, heard clean through the model's own front end."""
-        device = accelerator().device
-        rows: dict[int, Floats] = {}
-        for seconds in np.unique(self.seconds[pieces]):
-            alike = pieces[self.seconds[pieces] == seconds]
-            for batch in np.array_split(alike, len(alike) // 64 + 1):
-                mel = torch.from_numpy(np.stack([self._extract(self.samples(piece)) for piece in batch]))
-                rows.update(zip(batch, network(mel.to(device)).float().cpu().numpy(), strict=True))
-        return np.array([rows[piece] for piece in pieces])
+    def table(self, settings: object, compute: Callable[[Floats], Floats]) -> Floats:
+        """`compute` of every piece, cached as in `Examples.table`."""
+        return np.stack([examples.table(settings, compute)[piece] for examples, piece in self._pieces])
+
+    def _by_speaker(self, seed: int) -> list[Indices]:
+        """The ordinary pieces, in parts that share no speaker."""
+        ordinary, first = self.ordinary, len(self._pieces) - len(self.ordinary)
+        heard = np.unique(ordinary.clip_of[ordinary.seconds >= _SCRAP])
+        if not (folds := inner_folds(ordinary.clips, ordinary.fingerprints, heard, _FOLDS, seed)):
+            raise BhavaError("The ordinary speech needs at least two clips that hold speech.")
+        return [np.intersect1d(first + ordinary.pieces_of(fold.test), self.usable) for fold in folds]
 
 
 def _listener_votes(path: Path, labels: list[str]) -> dict[str, Floats]:

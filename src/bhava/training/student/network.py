@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bhava.audio.samples import Floats
 from bhava.training import whisper
 
 STEP = 2 * whisper.STEP  # seconds a frame
@@ -20,7 +21,7 @@ class Student(nn.Module):
         self.encoder = encoder
         self.merge = nn.Linear(2 * encoder.width, encoder.width, bias=False)
         self.merge.weight.data = torch.eye(encoder.width).repeat(1, 2) / 2
-        self.project = nn.Linear(encoder.width, teacher_width)  # for training only
+        self.project = nn.Linear(encoder.width, teacher_width)  # later folded into the head
         self.project.rate_scale = 10.0  # type: ignore[assignment]
 
     def hidden(self, mel: Tensor) -> Tensor:
@@ -37,29 +38,26 @@ class Student(nn.Module):
         return projected
 
 
+def sureness(seconds: Floats) -> Floats:
+    """What the head multiplies the logits of a piece of this length by."""
+    return seconds / (seconds + _DOUBT * STEP)
+
+
 class MeanHead(nn.Module):
     """Linear in the frames' mean. Their deviation helps within a corpus, but does not carry to another."""
 
-    centre: Tensor
-
     def __init__(self, width: int, labels: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.zeros(width, labels))
-        self.bias = nn.Parameter(torch.zeros(labels))
-        self.register_buffer("centre", torch.zeros(width))
-        self.rate_scale = 80.0
+        # Set after the export. Random until then: the exporter would merge parameters that are equal.
+        self.weight, self.bias, self.clarity_weight, self.clarity_bias = (
+            nn.Parameter(torch.randn(shape) * 1e-6) for shape in ((width, labels), labels, (width, 1), 1)
+        )
 
-    def logits_at(self, embedding: Tensor) -> Tensor:
-        """Those of a long piece with this mean."""
-        return (embedding - self.centre) @ self.weight + self.bias
-
-    def forward(self, frames: Tensor, voice: Tensor | None) -> dict[str, Tensor]:
-        with torch.autocast(frames.device.type, enabled=False):
-            frames = frames.float()
-            origin = self.centre if voice is None else self.centre + voice[:, None]
-            kept = (frames - origin) * functional.dropout(torch.ones_like(frames[:, :1]), 0.1, self.training)
-            frame_logits = (kept @ self.weight + self.bias) / (frames.shape[1] + _DOUBT)
-        return {"logits": frame_logits.sum(1), "embedding": frames.mean(1), "frame_logits": frame_logits}
+    def forward(self, frames: Tensor, voice: Tensor) -> dict[str, Tensor]:
+        mean = frames.mean(1, keepdim=True)
+        share = torch.sigmoid(mean @ self.clarity_weight + self.clarity_bias) / (frames.shape[1] + _DOUBT)
+        frame_logits = ((frames - voice[:, None]) @ self.weight + self.bias) * share
+        return {"logits": frame_logits.sum(1), "embedding": mean[:, 0], "frame_logits": frame_logits}
 
 
 class Listener(nn.Module):
@@ -67,7 +65,6 @@ class Listener(nn.Module):
         super().__init__()
         self.student, self.head = student, MeanHead(student.encoder.width, labels)
 
-    def forward(self, features: Tensor, voice: Tensor | None = None) -> dict[str, Tensor]:
-        frames = self.student.hidden(features)
-        outputs: dict[str, Tensor] = self.head(frames, voice)
-        return outputs | {"projected": self.student.project(frames)} if self.training else outputs
+    def forward(self, features: Tensor, voice: Tensor) -> dict[str, Tensor]:
+        outputs: dict[str, Tensor] = self.head(self.student.hidden(features), voice)
+        return outputs
