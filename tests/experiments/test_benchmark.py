@@ -165,6 +165,10 @@ def test_reproduce_says_what_splitting_by_clip_adds(corpus, tmp_path):
     )
     write_reports(study, tmp_path, "c", [])
     assert "The best of each family" in (tmp_path / "c.html").read_text()
+    trials = study_trials(study, [folder], tmp_path, protocol="clip-folds:5")
+    assert {trial.split.protocol for trial in trials} == {"clip-folds:5"}
+    with pytest.raises(BhavaError, match="It has: speaker-rotations, clip-folds:5"):
+        study_trials(study, [folder], tmp_path, protocol="clips")
     with pytest.raises(BhavaError, match="needs the folder of hindi"):
         study_trials(study, [corpus], tmp_path)
 

@@ -184,7 +184,7 @@ def test_the_shortcuts_of_training_give_the_logits_of_prediction():
         torch.randn(3, 50, 117),
     )
     predicted = network(features)["logits"]
-    network.training = network.attention.training = True  # but not the dropout or the batch norm
+    network.training = True  # but not the dropout or the batch norm
     torch.testing.assert_close(network(features)["logits"], predicted)
 
 

@@ -27,6 +27,10 @@ def reproduce(
         typer.Option(metavar="DIR...", help="The corpora. Without any, stored results are drawn again."),
     ] = None,
     recipes: Annotated[str, typer.Option(metavar="A,B", help="Run only these rows.")] = "",
+    protocol: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Run only the tables of this split, such as clip-folds:5."),
+    ] = None,
     seeds: Annotated[int | None, typer.Option(metavar="N", min=1, help="A cap on the study's seeds.")] = None,
     epochs: opt.Epochs = None,
     folds: opt.Folds = None,
@@ -47,7 +51,14 @@ def reproduce(
     if paths := [*(data or ()), *(more_data or ())]:
         check_writable(output, folder=True)
         trials = study_trials(
-            study, paths, output, only=listed(recipes), seeds=seeds, epochs=epochs, folds=folds
+            study,
+            paths,
+            output,
+            only=listed(recipes),
+            protocol=protocol,
+            seeds=seeds,
+            epochs=epochs,
+            folds=folds,
         )
         failures = run_trials(trials, ray)
     elif not (output / "runs").is_dir():

@@ -19,6 +19,7 @@ def study_trials(
     output: Path,
     *,
     only: Collection[str] = (),
+    protocol: str | None = None,
     seeds: int | None = None,
     epochs: int | None = None,
     folds: int | None = None,
@@ -27,6 +28,9 @@ def study_trials(
     names = dict.fromkeys(row.name for table in study.tables for row in table.rows)
     if unknown := [name for name in only if name not in names]:
         raise BhavaError(f"This study has no row {unknown[0]!r}. Its rows are: {', '.join(names)}.")
+    protocols = dict.fromkeys(table.protocol for table in study.tables)
+    if protocol and protocol not in protocols:
+        raise BhavaError(f"This study has no protocol {protocol!r}. It has: {', '.join(protocols)}.")
     datasets = {corpus: read_clips(paths, study.labels, corpus) for corpus in study.corpora}
     found = {corpus: Data.of(paths, dataset, corpus) for corpus, dataset in datasets.items() if dataset.clips}
     if not found:
@@ -37,6 +41,7 @@ def study_trials(
     trials = {
         trial.path: trial  # a row may stand in two tables
         for table in study.tables
+        if protocol in (None, table.protocol)
         if table.corpus in found and _possible(table, found[table.corpus])
         for row in table.rows
         if not only or row.name in only

@@ -10,9 +10,7 @@ Layer = TypeVar("Layer", nn.Linear, nn.Conv1d)
 
 
 def glorot(layer: Layer) -> Layer:
-    groups = getattr(layer, "groups", 1)
-    for weight in layer.weight.data.chunk(groups):
-        nn.init.xavier_uniform_(weight)
+    nn.init.xavier_uniform_(layer.weight)
     if layer.bias is not None:
         nn.init.zeros_(layer.bias)
     return layer

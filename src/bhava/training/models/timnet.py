@@ -18,17 +18,13 @@ class Timnet(SpectralNetwork, frozen=True):
     levels: Annotated[int, msgspec.Meta(ge=1, le=12)] = 8  # each has twice the dilation of the one before
     kernel: Count = 2
     dropout: Share = 0.1
-    heads: Count | None = None  # of attention between the frames, each with the features of all levels
+    heads: Count | None = None  # of attention between the levels' means; between frames, it overfits
     head_size: Count = 32
 
-    over_time: ClassVar[tuple[str, ...]] = ("frame_logits", "attention.gates", "attention.heads")
+    over_time: ClassVar[tuple[str, ...]] = ("frame_logits", "attention.gates")
 
     def build(self, recipe: Recipe, shape: tuple[int, ...], labels: int) -> nn.Module:
         return _Module(self, shape[1], labels)
-
-    def frame_steps(self, recipe: Recipe) -> dict[str, float]:
-        steps = super().frame_steps(recipe)
-        return {name: step for name, step in steps.items() if self.heads or name != "attention.heads"}
 
 
 class _Causal(nn.Module):
@@ -60,39 +56,46 @@ class _Direction(nn.Module):
         self.entry = glorot(nn.Linear(values, settings.filters))
         self.blocks = nn.ModuleList(block(settings, 2**level) for level in range(settings.levels))
 
-    def forward(self, features: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """(batch, frames, levels, filters), and each level's gate."""
+    def forward(self, features: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        """Each level's (batch, frames, filters), and its gate."""
         frames, levels, gates = self.entry(features), [], []
         for gate in self.blocks:
             gates.append(gate(frames))
             levels.append(frames := frames * gates[-1])
-        return torch.stack(levels, 2), gates
+        return levels, gates
 
 
 class _Module(nn.Module):
     def __init__(self, settings: Timnet, values: int, labels: int) -> None:
         super().__init__()
-        width = settings.levels * settings.filters
+        width = settings.filters
         self.onward, self.back = _Direction(settings, values), _Direction(settings, values)
+        self.level_weights = nn.Parameter(torch.empty(settings.levels).uniform_(-0.05, 0.05))
+        self.head = glorot(nn.Linear(width, labels))
+        # Last, so that a seed starts the rest alike with and without attention: the start matters much.
         self.attention = SelfAttention(width, settings.heads, settings.head_size) if settings.heads else None
         self.norm = nn.LayerNorm(width) if settings.heads else nn.Identity()
-        self.level_weights = nn.Parameter(torch.empty(settings.levels).uniform_(-0.05, 0.05))
-        self.head = glorot(nn.Linear(settings.filters, labels))
+        self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, features: Tensor) -> Outputs:
         with full_precision(features):  # raw cepstra run into the hundreds
             (onward, onward_gates), (back, back_gates) = self.onward(features), self.back(features.flip(1))
-            levels = onward + back.flip(1)
-            # All that follows the attention is linear, so training needs only the mean over time.
-            values, shown = levels.mean(1, keepdim=True) if self.training else levels, {}
-            if self.attention:
-                mixed, shown = self.attention(self.norm(levels.flatten(2)), mean=self.training)
-                values = values + mixed.view_as(values)
-            if not self.training:
+            if self.training:  # it needs no frame's part, only the mean
+                levels, shown = _mean(onward) + _mean(back), {}
+            else:
+                levels = torch.stack(onward, 2) + torch.stack(back, 2).flip(1)
                 gates = torch.stack([*onward_gates, *(gate.flip(1) for gate in back_gates)], 1)
-                shown["attention.gates"] = gates.mean(3)
-                shown["attention.levels"] = self.level_weights.expand(levels.shape[0], -1)
-            return pooled(self.head((values * self.level_weights[:, None]).sum(2))) | shown
+                weights = self.level_weights.expand(levels.shape[0], -1)
+                shown = {"attention.gates": gates.mean(3), "attention.levels": weights}
+            if self.attention:
+                mixed, heads = self.attention(self.norm(levels.mean(1)))
+                levels = levels + self.dropout(mixed)[:, None]
+                shown["attention.between_levels"] = heads.mean((1, 2))
+            return pooled(self.head((levels * self.level_weights[:, None]).sum(2))) | shown
+
+
+def _mean(levels: list[Tensor]) -> Tensor:
+    return torch.stack([level.mean(1, keepdim=True) for level in levels], 2)
 
 
 FAMILY = Timnet
