@@ -79,12 +79,15 @@ def _gaps(sections: Sequence[Section]) -> Card:
     for section in (section for section in sections if not section.by_clip):
         for unseen in section.done:
             if by_clip := heard.get((section.corpus, unseen.name)):
-                pair = by_clip, unseen
-                cells = [f"{tables.percent(one.scores['uar'])} ({tables.extent(one)})" for one in pair]
                 gap = 100 * (by_clip.scores["uar"] - unseen.scores["uar"])
-                rows.append([unseen.name, section.corpus, *cells, f"{gap:+.1f}"])
+                rows.append([unseen.name, section.corpus, _uar(by_clip), _uar(unseen), f"{gap:+.1f}"])
     header = ["Recipe", "Corpus", "UAR, split by clip", "UAR, unseen speakers", "Points added"]
     return Card("What splitting by clip adds", Sheet(header, rows))
+
+
+def _uar(standing: Standing) -> str:
+    epochs = f"; epochs: {tables.epochs(standing)}" * bool(standing.runs[0].epochs)
+    return f"{tables.percent(standing.scores['uar'])} ({tables.extent(standing)}{epochs})"
 
 
 def _earlier(earlier: Mapping[str, Mapping[str, float]]) -> Card:
