@@ -24,8 +24,7 @@ def fit_clarity(
     from sklearn.linear_model import LogisticRegression
 
     torch.manual_seed(seed)
-    pieces = np.repeat(material.usable, material.repeats[material.usable])
-    pieces = np.random.default_rng(seed).permutation(pieces)[:_PIECES]
+    pieces = np.random.default_rng(seed).permutation(material.epoch)[:_PIECES]
     levels = np.linspace(*_RANGE, len(pieces))
 
     def mixed(piece: int, level: float) -> Floats:

@@ -62,8 +62,9 @@ class Material:
         self.seconds = np.array([examples.seconds[piece] for examples, piece in self._pieces])
         self.corpus = np.array([clip.source for clip in clips])
         self.truth = np.array([self.labels.index(clip.label) for clip in clips])
-        self.repeats = np.array([repeats.get(clip.source, 1) for clip in clips])
         self.usable = np.flatnonzero(self.seconds >= _SCRAP)
+        # Small corpora come round more often.
+        self.epoch = np.repeat(self.usable, [repeats.get(source, 1) for source in self.corpus[self.usable]])
         self.ordinary_folds = self._by_speaker(task.recipe.seed)
         self.acted = sorted(set(self.corpus.tolist()) - {ORDINARY})
         heard = _listener_votes(Path(votes), self.labels) if votes else {}
@@ -77,16 +78,15 @@ class Material:
         return examples.samples(index)
 
     def batches(self, size: int, random: np.random.Generator) -> list[Indices]:
-        """One epoch. Small corpora come round more often."""
-        pieces = np.repeat(self.usable, self.repeats[self.usable])
-        return [pieces[batch] for batch in like_lengths(self.seconds[pieces], size, random)]
+        return [self.epoch[batch] for batch in like_lengths(self.seconds[self.epoch], size, random)]
 
     def audio(self, batch: Indices, random: np.random.Generator) -> Tensor:
         return torch.from_numpy(cropped([self.samples(piece) for piece in batch], random))
 
     def table(self, settings: object, compute: Callable[[Floats], Floats]) -> Floats:
         """`compute` of every piece, cached as in `Examples.table`."""
-        return np.stack([examples.table(settings, compute)[piece] for examples, piece in self._pieces])
+        tables = {examples: examples.table(settings, compute) for examples in dict(self._pieces)}
+        return np.stack([tables[examples][piece] for examples, piece in self._pieces])
 
     def _by_speaker(self, seed: int) -> list[Indices]:
         """The ordinary pieces, in parts that share no speaker."""
