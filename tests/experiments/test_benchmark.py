@@ -2,10 +2,12 @@
 
 import csv
 import json
+import re
 import runpy
 import subprocess
 import sys
 
+import msgspec
 import numpy as np
 import pytest
 import soxr
@@ -15,7 +17,7 @@ from bhava.errors import BhavaError
 from bhava.evaluation.runs import read_run
 from bhava.experiments import trial
 from bhava.experiments.benchmark import FAILED, benchmark
-from bhava.experiments.grid import run_trials
+from bhava.experiments.grid import run_folder, run_trials
 from bhava.experiments.reproduce import study_tables, study_trials, write_reports
 from bhava.experiments.studies import changed, load_study
 from bhava.training.recipe import load_recipe, recipe_names
@@ -167,10 +169,27 @@ def test_reproduce_says_what_splitting_by_clip_adds(corpus, tmp_path):
     assert "The best of each family" in (tmp_path / "c.html").read_text()
     trials = study_trials(study, [folder], tmp_path, protocol="clip-folds:5")
     assert {trial.split.protocol for trial in trials} == {"clip-folds:5"}
-    with pytest.raises(BhavaError, match="It has: speaker-rotations, clip-folds:5"):
-        study_trials(study, [folder], tmp_path, protocol="clips")
+    for unknown in ("clips", ""):
+        with pytest.raises(BhavaError, match="It has: speaker-rotations, clip-folds:5"):
+            study_trials(study, [folder], tmp_path, protocol=unknown)
     with pytest.raises(BhavaError, match="needs the folder of hindi"):
         study_trials(study, [corpus], tmp_path)
+
+
+def test_a_capped_row_is_set_against_a_split_by_clip_with_as_many_epochs(tmp_path):
+    stored = read_run(next((ROOT / "results" / "runs" / "emodb" / "clip-folds-5" / "twm").iterdir()))
+    right, wrong = stored.truth, [(label + 1) % len(stored.labels) for label in stored.truth]
+
+    def gap_after_storing(protocol, name, answers, cap=None):
+        path = run_folder(tmp_path, "emodb", protocol, name) / "seed-0-fold-1.json"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(msgspec.json.encode(msgspec.structs.replace(stored, answers=answers, epoch_cap=cap)))
+        return re.findall(r"^\| twm \| emodb \|.* (\S+) \|$", study_tables(load_study("b"), tmp_path), re.M)
+
+    assert gap_after_storing("clip-folds:5", "twm", right) == []
+    assert gap_after_storing("speaker-folds:5", "twm", wrong, cap=40) == ["+100.0"]
+    assert gap_after_storing("clip-folds:5", "twm-40", wrong) == ["+0.0"]
+    assert gap_after_storing("speaker-folds:5", "twm", wrong) == ["+100.0"]
 
 
 def test_every_row_of_every_study_is_a_valid_recipe():

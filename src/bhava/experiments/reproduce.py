@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from bhava.errors import BhavaError
 from bhava.evaluation.runs import Standing, read_run
 from bhava.experiments.grid import Data, Trial, plan, read_clips, run_folder
@@ -29,7 +31,7 @@ def study_trials(
     if unknown := [name for name in only if name not in names]:
         raise BhavaError(f"This study has no row {unknown[0]!r}. Its rows are: {', '.join(names)}.")
     protocols = dict.fromkeys(table.protocol for table in study.tables)
-    if protocol and protocol not in protocols:
+    if protocol is not None and protocol not in protocols:
         raise BhavaError(f"This study has no protocol {protocol!r}. It has: {', '.join(protocols)}.")
     datasets = {corpus: read_clips(paths, study.labels, corpus) for corpus in study.corpora}
     found = {corpus: Data.of(paths, dataset, corpus) for corpus, dataset in datasets.items() if dataset.clips}
@@ -88,7 +90,9 @@ def _possible(table: Table, data: Data) -> bool:
 
 def _sections(study: Study, output: Path) -> list[Section]:
     def standing(table: Table, name: str) -> Standing:
-        runs = map(read_run, run_folder(output, table.corpus, table.protocol, name).glob("seed-*.json"))
+        stored = map(read_run, run_folder(output, table.corpus, table.protocol, name).glob("seed-*.json"))
+        # Studies share runs, and one that another study probed would fill tables of its own.
+        runs = (run if study.probes else replace(run, probes=None) for run in stored)
         return Standing(name, sorted(runs, key=lambda run: (run.seed, run.fold)))
 
     return [

@@ -78,7 +78,9 @@ def _gaps(sections: Sequence[Section]) -> Card:
     rows = []
     for section in (section for section in sections if not section.by_clip):
         for unseen in section.done:
-            if by_clip := heard.get((section.corpus, unseen.name)):
+            # Against a row as short as the capped one, if there is one: else part of the gap is training.
+            as_short = heard.get((section.corpus, f"{unseen.name}-{unseen.runs[0].epoch_cap}"))
+            if by_clip := as_short or heard.get((section.corpus, unseen.name)):
                 gap = 100 * (by_clip.scores["uar"] - unseen.scores["uar"])
                 rows.append([unseen.name, section.corpus, _uar(by_clip), _uar(unseen), f"{gap:+.1f}"])
     header = ["Recipe", "Corpus", "UAR, split by clip", "UAR, unseen speakers", "Points added"]
